@@ -1,0 +1,242 @@
+//! Runs compiled code in QuickJS. Each thread keeps one engine, as a new one costs fifty calls.
+
+use std::cell::{Cell, RefCell};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rquickjs::function::Rest;
+use rquickjs::{Context, Ctx, Function, Object, Promise, Runtime};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::natives;
+use crate::syntax::is_identifier;
+
+const CORE: &str = include_str!("../library/core.js");
+
+/// Compiled only when code mentions one of the words beside it.
+const LIBRARIES: [(&str, &[&str]); 3] = [
+    (include_str!("../library/expect.js"), &["expect"]),
+    (include_str!("../library/modules.js"), &["require"]),
+    (
+        include_str!("../library/suite.js"),
+        &["describe", "it", "test", "beforeAll", "beforeEach", "afterAll", "afterEach"],
+    ),
+];
+
+/// What running code can reach outside the engine.
+pub trait Host: Send + Sync {
+    /// The folder that relative paths start from.
+    fn root(&self) -> &Path;
+    fn log(&self, line: &str);
+    /// Polled while code runs; `true` ends it.
+    fn is_stopped(&self) -> bool;
+    /// Blocks until the tool answers. Its time does not count against the code's limit.
+    fn call_tool(&self, name: &str, _arguments: Vec<Value>) -> Result<Value, String> {
+        Err(format!("the tool `{name}` cannot be called here"))
+    }
+}
+
+/// What a name in scope stands for.
+pub enum Binding {
+    /// JSON text, so that the code gets a copy.
+    Json(Vec<u8>),
+    Undefined,
+    Tool,
+}
+
+impl Binding {
+    pub fn copy_of(value: &impl Serialize) -> Binding {
+        serde_json::to_vec(value).map_or(Binding::Undefined, Binding::Json)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub time: Option<Duration>,
+    pub memory: usize,
+}
+
+pub struct Job {
+    pub body: String,
+    pub scope: Vec<(String, Binding)>,
+    pub limits: Limits,
+    pub host: Arc<dyn Host>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Threw(String),
+    #[error("it ran for more than {} s", .0.as_secs_f32())]
+    TimedOut(Duration),
+    #[error("it needs more than {} MiB of memory", .0 >> 20)]
+    OutOfMemory(usize),
+    #[error("it was stopped")]
+    Stopped,
+    #[error("it waits for a promise that never settles")]
+    Stalled,
+}
+
+/// Runs the job on this thread and gives what it returned; `undefined` comes back as null.
+pub fn evaluate(job: Job) -> Result<Value, Error> {
+    thread_local!(static IDLE: RefCell<Option<Engine>> = const { RefCell::new(None) });
+
+    let engine = match IDLE.take() {
+        Some(engine) => engine,
+        None => Engine::start().map_err(|error| Error::Threw(error.to_string()))?,
+    };
+    // Globals are frozen, but prototypes cannot be without breaking ordinary assignments.
+    let may_leave_traces = ["rototype", "__proto__"].iter().any(|word| job.body.contains(word));
+    let result = engine.run(job);
+    if result.is_ok() && !may_leave_traces {
+        IDLE.set(Some(engine));
+    }
+    result
+}
+
+/// The state of the job in hand, shared with the engine's callbacks.
+#[derive(Default)]
+pub(crate) struct Session {
+    pub host: RefCell<Option<Arc<dyn Host>>>,
+    pub deadline: Cell<Option<Instant>>,
+    unhandled_rejections: RefCell<Vec<String>>,
+}
+
+impl Session {
+    fn is_stopped(&self) -> bool {
+        self.host.borrow().as_ref().is_some_and(|host| host.is_stopped())
+    }
+
+    fn is_late(&self) -> bool {
+        self.deadline.get().is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}
+
+struct Engine {
+    context: Context,
+    session: Rc<Session>,
+    loaded: Cell<[bool; LIBRARIES.len()]>,
+}
+
+impl Engine {
+    fn start() -> rquickjs::Result<Engine> {
+        let runtime = Runtime::new()?;
+        let session = Rc::<Session>::default();
+        let watched = session.clone();
+        runtime.set_interrupt_handler(Some(Box::new(move || {
+            watched.is_late() || watched.is_stopped()
+        })));
+        // Without this, a failed `expect` in an async callback would go unseen.
+        let tracked = session.clone();
+        runtime.set_host_promise_rejection_tracker(Some(Box::new(move |ctx, _, why, handled| {
+            let message = explain(&ctx, why);
+            let mut unhandled = tracked.unhandled_rejections.borrow_mut();
+            match unhandled.iter().position(|known| *known == message) {
+                Some(position) if handled => drop(unhandled.remove(position)),
+                _ if handled => {}
+                _ => unhandled.push(message),
+            }
+        })));
+        let context = Context::full(&runtime)?;
+        context.with(|ctx| {
+            ctx.globals().set("__aios", natives::install(&ctx, &session)?)?;
+            ctx.eval::<(), _>(CORE)
+        })?;
+        Ok(Engine { context, session, loaded: Cell::default() })
+    }
+
+    fn run(&self, job: Job) -> Result<Value, Error> {
+        let Job { body, scope, limits, host } = job;
+        let session = &self.session;
+        self.context.runtime().set_memory_limit(limits.memory);
+        session.host.replace(Some(host));
+        session.deadline.set(limits.time.map(|time| Instant::now() + time));
+
+        let result = self.context.with(|ctx| {
+            self.call(&ctx, &body, scope).map_err(|error| match error {
+                _ if session.is_stopped() => Error::Stopped,
+                _ if session.is_late() => Error::TimedOut(limits.time.unwrap_or_default()),
+                rquickjs::Error::WouldBlock => Error::Stalled,
+                rquickjs::Error::Exception => match explain(&ctx, ctx.catch()) {
+                    // With no memory left to build an error from, the engine throws a bare null.
+                    message if message == "null" || message.ends_with("out of memory") => {
+                        Error::OutOfMemory(limits.memory)
+                    }
+                    message => Error::Threw(message),
+                },
+                other => Error::Threw(other.to_string()),
+            })
+        });
+        session.host.take();
+        let unhandled = session.unhandled_rejections.take().into_iter().next();
+        let json = result?;
+        if let Some(message) = unhandled {
+            return Err(Error::Threw(message));
+        }
+        serde_json::from_str(&json)
+            .map_err(|error| Error::Threw(format!("its result is not JSON: {error}")))
+    }
+
+    fn call<'js>(
+        &self,
+        ctx: &Ctx<'js>,
+        body: &str,
+        mut scope: Vec<(String, Binding)>,
+    ) -> rquickjs::Result<String> {
+        let helpers: Object = ctx.globals().get("__aios")?;
+        let library = self.load_libraries(ctx, body)?.join(", ");
+        scope.retain(|(name, _)| is_identifier(name));
+        let names = scope.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+        // Nested scopes let a value be called `test`, and let the code redeclare either.
+        let function: Function = ctx.eval(format!(
+            "{{ const {{ {library} }} = __aios; (async ({names}) => {{ {{ {body}\n}} }}) }}"
+        ))?;
+        let arguments = scope.into_iter().map(|(name, binding)| match binding {
+            Binding::Json(json) => ctx.json_parse(json),
+            Binding::Undefined => Ok(rquickjs::Value::new_undefined(ctx.clone())),
+            Binding::Tool => helpers.get::<_, Function>("tool")?.call((name,)),
+        });
+        let arguments = arguments.collect::<rquickjs::Result<Vec<_>>>()?;
+        let value: rquickjs::Value = function.call::<_, Promise>((Rest(arguments),))?.finish()?;
+        if let Some(run_tests) = helpers.get::<_, Option<Function>>("runTests")? {
+            run_tests.call::<_, Promise>(())?.finish::<()>()?;
+        }
+        ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
+        ctx.json_stringify(value)?.map_or(Ok("null".into()), |json| json.to_string())
+    }
+
+    /// Loads what `body` may need, and gives the library names that it mentions.
+    fn load_libraries(&self, ctx: &Ctx, body: &str) -> rquickjs::Result<Vec<&'static str>> {
+        let mut loaded = self.loaded.get();
+        let mut mentioned = Vec::new();
+        for ((source, names), loaded) in LIBRARIES.iter().zip(&mut loaded) {
+            let before = mentioned.len();
+            mentioned.extend(names.iter().filter(|name| mentions(body, name)));
+            if mentioned.len() > before && !std::mem::replace(loaded, true) {
+                ctx.eval::<(), _>(*source)?;
+            }
+        }
+        self.loaded.set(loaded);
+        Ok(mentioned)
+    }
+}
+
+/// Whether `name` stands in `code` as a word of its own, and not as a property.
+pub fn mentions(code: &str, name: &str) -> bool {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
+    code.match_indices(name).any(|(at, _)| {
+        let (before, after) = (&code[..at], &code[at + name.len()..]);
+        let is_property = before.ends_with('.') && !before.ends_with("...");
+        !is_property && !before.ends_with(in_word) && !after.starts_with(in_word)
+    })
+}
+
+fn explain<'js>(ctx: &Ctx<'js>, thrown: rquickjs::Value<'js>) -> String {
+    let worded = || -> rquickjs::Result<String> {
+        ctx.globals().get::<_, Object>("__aios")?.get::<_, Function>("explain")?.call((thrown,))
+    };
+    worded().unwrap_or_else(|_| "null".into())
+}
