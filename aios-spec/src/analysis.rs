@@ -1,0 +1,135 @@
+//! From paths to checked workflows.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::check::{self, Setting};
+use crate::config::{CONFIG_FILE, Config, find_root};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::files::{FileKind, Files};
+use crate::model::Task;
+use crate::plan::Plan;
+use crate::read::read_tasks;
+use crate::source::{Sources, Span};
+
+/// One graph of steps, and the project that it belongs to.
+pub struct Workflow {
+    /// The file, or the folder of one-task files.
+    pub path: PathBuf,
+    pub root: PathBuf,
+    pub config: Arc<Config>,
+    pub plan: Plan,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{path} does not exist")]
+pub struct LoadError {
+    path: String,
+}
+
+/// Everything found under the paths given so far. A plan is safe to run only if there is no error.
+pub struct Analysis<'f> {
+    pub workflows: Vec<Workflow>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub sources: Sources,
+    files: &'f dyn Files,
+    configs: HashMap<PathBuf, Arc<Config>>,
+}
+
+impl<'f> Analysis<'f> {
+    /// Diagnostics show their paths relative to `base`.
+    pub fn new(files: &'f dyn Files, base: PathBuf) -> Analysis<'f> {
+        let sources = Sources::new(base);
+        Analysis { workflows: vec![], diagnostics: vec![], sources, files, configs: HashMap::new() }
+    }
+
+    /// Reads and checks a file, or a folder and all below it. `path` must be absolute.
+    pub fn add(&mut self, path: &Path) -> Result<(), LoadError> {
+        let missing = || LoadError { path: self.sources.show(path) };
+        let kind = self.files.kind(path).ok_or_else(missing)?;
+        let (workflows, diagnostics) = (self.workflows.len(), self.diagnostics.len());
+        match kind {
+            FileKind::Directory => self.add_folder(path),
+            FileKind::File => {
+                let tasks = self.read(path);
+                self.check(path, path.parent().unwrap_or(path), tasks);
+            }
+        }
+        if self.workflows.len() == workflows && self.diagnostics.len() == diagnostics {
+            let span = self.sources.add(path, Arc::default());
+            let message = format!("{} has no task", self.sources.show(path));
+            let help = "a task starts with `task: name()` and `responsavel_type: Worker`";
+            self.diagnostics.push(Diagnostic::new(Code::NoTask, span, message).help(help));
+        }
+        self.diagnostics[diagnostics..].sort_by_key(|diagnostic| diagnostic.span);
+        Ok(())
+    }
+
+    pub fn count(&self, severity: Severity, strict: bool) -> usize {
+        self.diagnostics.iter().filter(|it| it.severity(strict) == severity).count()
+    }
+
+    fn add_folder(&mut self, folder: &Path) {
+        let mut loose_tasks = Vec::new();
+        for path in self.files.list(folder) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            if name.starts_with('.') || name == "node_modules" {
+                continue;
+            }
+            if self.files.kind(&path) == Some(FileKind::Directory) {
+                self.add_folder(&path);
+            } else if name.ends_with(".md") {
+                match self.read(&path) {
+                    tasks if tasks.len() == 1 => loose_tasks.extend(tasks),
+                    tasks => self.check(&path, folder, tasks),
+                }
+            }
+        }
+        self.check(folder, folder, loose_tasks);
+    }
+
+    fn read(&mut self, path: &Path) -> Vec<Task> {
+        let Some((text, span)) = self.open(path) else { return Vec::new() };
+        read_tasks(&text, span, &mut self.diagnostics)
+    }
+
+    fn open(&mut self, path: &Path) -> Option<(Arc<String>, Span)> {
+        match self.files.read(path).map(Arc::new) {
+            Ok(text) => Some((text.clone(), self.sources.add(path, text))),
+            Err(error) => {
+                self.report_unreadable(path, &error);
+                None
+            }
+        }
+    }
+
+    fn report_unreadable(&mut self, path: &Path, error: &io::Error) {
+        let message = format!("cannot read {}: {error}", self.sources.show(path));
+        let span = self.sources.add(path, Arc::default());
+        self.diagnostics.push(Diagnostic::new(Code::UnreadableFile, span, message));
+    }
+
+    fn check(&mut self, path: &Path, folder: &Path, tasks: Vec<Task>) {
+        if tasks.is_empty() {
+            return;
+        }
+        let project = find_root(folder, self.files);
+        let config = project.map(|root| self.config(root)).unwrap_or_default();
+        let root = project.unwrap_or(folder);
+        let setting = Setting { files: self.files, folder, root, config: &config };
+        let plan = check::check(tasks, setting, &mut self.sources, &mut self.diagnostics);
+        self.workflows.push(Workflow { path: path.into(), root: root.into(), config, plan });
+    }
+
+    fn config(&mut self, root: &Path) -> Arc<Config> {
+        if !self.configs.contains_key(root) {
+            let opened = self.open(&root.join(CONFIG_FILE));
+            let parsed = opened.map(|(text, span)| Config::parse(&text, span)).transpose();
+            let config = parsed.map_err(|problem| self.diagnostics.push(problem)).ok().flatten();
+            self.configs.insert(root.into(), Arc::new(config.unwrap_or_default()));
+        }
+        self.configs[root].clone()
+    }
+}

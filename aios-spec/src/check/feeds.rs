@@ -1,0 +1,86 @@
+//! Finds where each input comes from. `state` has a pass of its own.
+
+use std::collections::HashMap;
+
+use super::links::Directory;
+use crate::diagnostic::{Code, Diagnostic, closest};
+use crate::model::{Destination, Input, Origin, StepRef, Task};
+use crate::plan::{Feed, Plan, Source, StepId};
+
+pub fn connect(plan: &mut Plan, directory: &Directory, diagnostics: &mut Vec<Diagnostic>) {
+    let senders = senders_to_inputs_without_origin(plan, directory);
+    for id in plan.ids() {
+        let feed = |input: &Input| {
+            let producer = match input.origin.as_deref() {
+                Some(Origin::Step(reference)) => match directory.find(reference) {
+                    None if !directory.is_lone_task && !matches!(reference, StepRef::Words(_)) => {
+                        return Feed { source: Source::Unresolved, ..Feed::default() };
+                    }
+                    found => found,
+                },
+                None => senders.get(&(id, input.root().to_owned())).copied(),
+                Some(_) => None,
+            };
+            let Some(producer) = producer else { return Feed::default() };
+            taken_from(producer, &plan[producer].task, input).unwrap_or_else(|| {
+                diagnostics.push(unknown_output(&plan[producer].task, input));
+                Feed { source: Source::Unresolved, ..Feed::default() }
+            })
+        };
+        plan.steps[id.index()].feeds = plan[id].task.inputs.iter().map(feed).collect();
+    }
+}
+
+/// The keys that lead from a value called `whole` to the part that `wanted` names.
+pub fn path_within(whole: &str, wanted: &str) -> Option<Vec<String>> {
+    match wanted.strip_prefix(whole)? {
+        "" => Some(Vec::new()),
+        rest => Some(rest.strip_prefix('.')?.split('.').map(String::from).collect()),
+    }
+}
+
+/// The producer's output of that name, or else its input of that name.
+fn taken_from(id: StepId, producer: &Task, input: &Input) -> Option<Feed> {
+    let outputs =
+        producer.outputs.iter().enumerate().map(|(at, it)| (&it.name, Source::Output(id, at)));
+    let inputs =
+        producer.inputs.iter().enumerate().map(|(at, it)| (&it.name, Source::Input(id, at)));
+    outputs.chain(inputs).find_map(|(name, source)| {
+        Some(Feed { source, path: path_within(name, &input.name)?, default: None })
+    })
+}
+
+fn senders_to_inputs_without_origin(
+    plan: &Plan,
+    directory: &Directory,
+) -> HashMap<(StepId, String), StepId> {
+    let mut senders = HashMap::new();
+    for id in plan.ids() {
+        for output in &plan[id].task.outputs {
+            for destination in &output.destinations {
+                if let Destination::Step(reference) = &**destination
+                    && let Some(target) = directory.find(reference)
+                    && plan[target].task.inputs.iter().any(|input| input.origin.is_none())
+                {
+                    senders.insert((target, output.name.value.clone()), id);
+                }
+            }
+        }
+    }
+    senders
+}
+
+fn unknown_output(producer: &Task, input: &Input) -> Diagnostic {
+    let names: Vec<_> = producer.outputs.iter().map(|output| output.name.as_str()).collect();
+    let help = match names.as_slice() {
+        [] => format!("declare it under **Saída:** in {}", producer.label()),
+        _ => format!(
+            "an input takes the output of the same name; there it has `{}`",
+            names.join("`, `")
+        ),
+    };
+    let message = format!("{} has no output `{}`", producer.label(), input.root());
+    Diagnostic::new(Code::UnknownOutput, input.name.span, message)
+        .help(help)
+        .did_you_mean(closest(input.root(), names))
+}

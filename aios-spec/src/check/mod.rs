@@ -1,0 +1,81 @@
+//! Model to plan. Each pass resolves one kind of reference, and reports what it cannot.
+
+mod absence;
+mod conditions;
+mod feeds;
+mod flow;
+mod gates;
+mod graph;
+mod links;
+mod parallel;
+mod references;
+mod resources;
+mod schemas;
+mod scope;
+mod state;
+mod templates;
+mod versions;
+
+use std::path::Path;
+
+use crate::config::Config;
+use crate::diagnostic::Diagnostic;
+use crate::files::Files;
+use crate::model::Task;
+use crate::plan::{Plan, Step};
+use crate::source::Sources;
+
+pub(crate) struct Setting<'s> {
+    pub files: &'s dyn Files,
+    /// The workflow's folder, where references are tried first.
+    pub folder: &'s Path,
+    pub root: &'s Path,
+    pub config: &'s Config,
+}
+
+pub(crate) fn check(
+    tasks: Vec<Task>,
+    setting: Setting,
+    sources: &mut Sources,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Plan {
+    let steps = tasks.into_iter().map(|task| Step { task, ..Step::default() }).collect();
+    let mut plan = Plan { steps, ..Plan::default() };
+
+    let directory = links::Directory::of(&plan, sources, diagnostics);
+    let mut graph = links::declared_edges(&plan, &directory, diagnostics);
+    feeds::connect(&mut plan, &directory, diagnostics);
+    state::connect(&mut plan, &mut graph, diagnostics);
+    graph.schedule(&mut plan, diagnostics);
+    links::mark_results(&mut plan, &directory);
+    parallel::check_claims(&plan, &directory, &graph, diagnostics);
+
+    let mut checker = Checker { setting, sources, diagnostics, opened: Default::default() };
+    checker.load_named_types(&mut plan);
+    let Plan { steps, schemas, tools, .. } = &mut plan;
+    for step in steps {
+        checker.attach_resources(step, schemas, tools);
+        checker.compile_gates(step, schemas, tools);
+        checker.compile_behaviour(step, schemas);
+        step.files.sort();
+        step.files.dedup();
+    }
+
+    flow::check_types(&mut plan, diagnostics);
+    absence::check(&plan, diagnostics);
+    plan
+}
+
+/// The passes that read other files.
+struct Checker<'c> {
+    setting: Setting<'c>,
+    sources: &'c mut Sources,
+    diagnostics: &'c mut Vec<Diagnostic>,
+    opened: references::Opened,
+}
+
+impl Checker<'_> {
+    fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
+    }
+}

@@ -1,0 +1,64 @@
+//! Where texts come from.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+const MAX_TEXT_BYTES: u64 = 128 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    File,
+    Directory,
+}
+
+pub trait Files {
+    fn kind(&self, path: &Path) -> Option<FileKind>;
+    /// The file's text, without a byte order mark.
+    fn read(&self, path: &Path) -> io::Result<String>;
+    /// What the folder holds, sorted, without links to folders.
+    fn list(&self, folder: &Path) -> Vec<PathBuf>;
+}
+
+pub struct Disk;
+
+impl Files for Disk {
+    fn kind(&self, path: &Path) -> Option<FileKind> {
+        let is_directory = path.metadata().ok()?.is_dir();
+        Some(if is_directory { FileKind::Directory } else { FileKind::File })
+    }
+
+    fn read(&self, path: &Path) -> io::Result<String> {
+        let too_large = || io::Error::other("it is larger than the limit of 128 MiB");
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        if size > MAX_TEXT_BYTES {
+            return Err(too_large());
+        }
+        let mut bytes = Vec::with_capacity(size as usize);
+        if file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_TEXT_BYTES {
+            return Err(too_large());
+        }
+        let mut text = String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = valid.split(|&byte| byte == b'\n').count();
+            io::Error::other(format!("line {line} is not UTF-8 text; save the file as UTF-8"))
+        })?;
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        Ok(text)
+    }
+
+    fn list(&self, folder: &Path) -> Vec<PathBuf> {
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries
+            .filter(|entry| {
+                !(entry.file_type().is_ok_and(|it| it.is_symlink()) && entry.path().is_dir())
+            })
+            .map(|entry| entry.path())
+            .collect();
+        paths.sort();
+        paths
+    }
+}

@@ -1,0 +1,15 @@
+//! A task as its author declared it. Nothing here is resolved or checked against anything else.
+
+mod checklist;
+mod data;
+mod policy;
+mod resources;
+mod task;
+
+pub use checklist::{Check, Phase};
+pub use data::{Destination, Input, Origin, Output, StepRef};
+pub use policy::{Backoff, ErrorHandling, Performance, Retry, Strategy};
+pub use resources::{CloneConfiguration, Script, Template, TemplateKind, Tool};
+pub use task::{ExecutorKind, Layer, Metadata, Task};
+
+pub type Text = crate::Spanned<String>;

@@ -1,0 +1,88 @@
+//! The task itself, and what identifies it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Check, CloneConfiguration, ErrorHandling, Input, Output, Performance, Script, StepRef,
+    Template, Text, Tool,
+};
+use crate::source::Spanned;
+
+#[derive(Debug, Default)]
+pub struct Task {
+    /// The text after `Step`, or the task's name where there is no step heading.
+    pub id: Text,
+    pub title: Option<String>,
+    /// Without its `()`.
+    pub name: Text,
+    pub responsible: Option<Text>,
+    /// `None` only beside an error.
+    pub executor: Option<Spanned<ExecutorKind>>,
+    pub layer: Option<Layer>,
+    pub logic: Option<Text>,
+    pub model: Option<Text>,
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<Output>,
+    pub checklist: Vec<Check>,
+    pub templates: Vec<Template>,
+    pub tools: Vec<Tool>,
+    pub scripts: Vec<Script>,
+    pub performance: Performance,
+    pub error_handling: ErrorHandling,
+    pub metadata: Metadata,
+    pub clone: Option<Box<CloneConfiguration>>,
+    /// A hash of the task's keys and values. It is taken from the text, not from this model, so
+    /// that a journal's stamps stay valid when the model grows.
+    pub digest: [u8; 32],
+}
+
+impl Task {
+    /// How messages refer to it: `Step 7a`, or the name of a task with no step heading.
+    pub fn label(&self) -> String {
+        if self.title.is_some() { format!("Step {}", self.id) } else { format!("{}()", self.name) }
+    }
+
+    pub fn output(&self, name: &str) -> Option<&Output> {
+        self.outputs.iter().find(|output| *output.name == name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ExecutorKind {
+    Agente,
+    Worker,
+    Humano,
+    Clone,
+}
+
+impl std::fmt::Display for ExecutorKind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        std::fmt::Debug::fmt(self, formatter)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layer {
+    Atom,
+    Molecule,
+    Organism,
+    Template,
+    Page,
+    Config,
+    Strategy,
+    Content,
+    Media,
+    Layout,
+    Analysis,
+}
+
+#[derive(Debug, Default)]
+pub struct Metadata {
+    pub story: Option<String>,
+    pub version: Option<String>,
+    pub dependencies: Vec<Spanned<StepRef>>,
+    pub breaking_changes: Vec<String>,
+    pub author: Option<String>,
+    pub created_at: Option<String>,
+    pub updated_at: Option<String>,
+}

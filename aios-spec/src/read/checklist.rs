@@ -1,0 +1,100 @@
+//! The items of `Checklist`.
+
+use super::Reader;
+use super::record::Record;
+use crate::diagnostic::Code;
+use crate::model::{Check, Phase};
+use crate::syntax::{Entry, Key, Label, Scalar, Section};
+
+const CHECK: &[Key] = &[
+    Key::Type,
+    Key::Blocker,
+    Key::Validation,
+    Key::ErrorMessage,
+    Key::Rollback,
+    Key::Story,
+    Key::ManualCheck,
+    Key::Test,
+];
+
+impl Reader<'_> {
+    pub(super) fn checks(&mut self, section: &Section, checks: &mut Vec<Check>) {
+        self.reject_inline(section, "- [ ] description");
+        self.check_items(&section.entries, section.key.and_then(phase_of), checks);
+    }
+
+    fn check_items(&mut self, entries: &[Entry], phase: Option<Phase>, checks: &mut Vec<Check>) {
+        for entry in entries.iter().filter(|entry| !entry.line.is_nothing()) {
+            if entry.is_bullet {
+                checks.push(self.check(entry, phase));
+                continue;
+            }
+            self.unexpected(entry, &[]);
+            self.check_items(&entry.children, phase, checks);
+        }
+    }
+
+    fn check(&mut self, entry: &Entry, listed_phase: Option<Phase>) -> Check {
+        let opens_with_key = entry.key().is_some_and(|key| Record::new(CHECK).allows(key));
+        let own_lines = if opens_with_key { std::slice::from_ref(entry) } else { &entry.children };
+        let mut record = self.record(own_lines, CHECK);
+        if !opens_with_key {
+            let mut description = if entry.is_checkbox { entry.value } else { entry.line };
+            if let Some((text, details)) =
+                description.split_last_group().filter(|it| is_details(it.1))
+            {
+                self.gather_inline(details, &mut record);
+                description = text;
+            }
+            record.imply(Key::Description, description);
+        }
+        let description = record.value(Key::Description).or(record.value(Key::Validation));
+        Check {
+            phase: self.phase(&record, listed_phase),
+            description: description.unwrap_or(entry.line).text(),
+            blocker: self.flag(&record, Key::Blocker),
+            validation: record.text(Key::Validation),
+            test: record.text(Key::Test),
+            error_message: record.string(Key::ErrorMessage),
+            rollback: self.is_set(&record, Key::Rollback),
+            manual: self.is_set(&record, Key::ManualCheck),
+            story: record.string(Key::Story),
+        }
+    }
+
+    /// The list that a check stands in decides; then its `tipo`; and otherwise it follows the step.
+    fn phase(&mut self, record: &Record, listed: Option<Phase>) -> Phase {
+        let code = if listed.is_some() { Code::NonstandardValue } else { Code::BadValue };
+        let expected = (code, "`pre-condition`, `post-condition` or `acceptance`");
+        let stated = self.parsed(record, Key::Type, expected, |word| phase_of(Key::of(word)?));
+        if let (Some(listed), Some(stated)) = (listed, &stated)
+            && listed != **stated
+        {
+            let message = format!("this {stated} is listed as a {listed}, and runs as one");
+            self.report(
+                Code::NonstandardValue,
+                stated.span,
+                message,
+                "move it, or change its `tipo`",
+            );
+        }
+        listed.or(stated.map(|stated| *stated)).unwrap_or(Phase::Post)
+    }
+}
+
+fn phase_of(key: Key) -> Option<Phase> {
+    match key {
+        Key::PreConditions => Some(Phase::Pre),
+        Key::PostConditions => Some(Phase::Post),
+        Key::Acceptance => Some(Phase::Acceptance),
+        _ => None,
+    }
+}
+
+/// `(blocker: true)` gives details, where `(WCAG AA)` and `(see: the guide)` are description.
+fn is_details(group: Scalar) -> bool {
+    group.split().into_iter().filter_map(Label::split).any(|(label, _)| match label.key {
+        Some(key) => CHECK.contains(&key),
+        None => Key::nearest(label.text.raw, CHECK).is_some(),
+    })
+}

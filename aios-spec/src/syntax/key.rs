@@ -1,0 +1,155 @@
+//! The format's keys, and the ways in which people spell them.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::diagnostic::closest;
+
+macro_rules! keys {
+    ($($key:ident = $name:literal $(| $alias:literal)*,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Key {
+            $($key,)*
+        }
+
+        /// In the order of `Key`. The first spelling is the specification's.
+        const SPELLINGS: &[(Key, &[&str])] = &[$((Key::$key, &[$name $(, $alias)*]),)*];
+    };
+}
+
+keys! {
+    Task = "task",
+    Responsible = "responsável" | "responsible",
+    Executor = "responsavel_type" | "responsible_type",
+    Layer = "atomic_layer",
+    Logic = "logic",
+    Model = "model",
+    Description = "description" | "descrição" | "purpose" | "note" | "notes",
+
+    Inputs = "Entrada" | "Entradas" | "Input" | "Inputs",
+    Outputs = "Saída" | "Saídas" | "Output" | "Outputs",
+    Checklist = "Checklist",
+    PreConditions = "pre-conditions" | "pre-condition",
+    PostConditions = "post-conditions" | "post-condition",
+    Acceptance = "acceptance-criteria" | "acceptance-criterion" | "acceptance",
+    Template = "Template" | "Templates",
+    Tools = "Tools" | "Tool",
+    Scripts = "Scripts" | "Script",
+    Performance = "Performance",
+    ErrorHandling = "Error Handling",
+    Metadata = "Metadata",
+    CloneConfiguration = "Clone Configuration",
+
+    Field = "campo" | "nome" | "name" | "field",
+    Type = "tipo" | "type",
+    Origin = "origem" | "origen" | "origin" | "source",
+    Required = "obrigatório" | "required",
+    Default = "padrão" | "default",
+    Validation = "validação" | "validation",
+    Destination = "destino" | "destination",
+    Persisted = "persistido" | "persisted",
+
+    Blocker = "blocker",
+    ErrorMessage = "error_message",
+    Rollback = "rollback",
+    ManualCheck = "manual_check",
+    Test = "test",
+
+    Path = "path" | "location",
+    Version = "version",
+    Variables = "variables",
+    Schema = "schema",
+    UsedFor = "used_for",
+    SharedWith = "shared_with",
+    Cost = "cost",
+    Language = "language",
+    Mode = "mode",
+
+    DurationExpected = "duration_expected",
+    CostEstimated = "cost_estimated",
+    Cacheable = "cacheable",
+    CacheKey = "cache_key",
+    Parallelizable = "parallelizable",
+    ParallelWith = "parallel_with",
+    SkippableWhen = "skippable_when",
+
+    Strategy = "strategy",
+    Fallback = "fallback",
+    FallbackExecutor = "fallback_executor",
+    Retry = "retry",
+    MaxAttempts = "max_attempts",
+    Backoff = "backoff",
+    BackoffMs = "backoff_ms",
+    AbortWorkflow = "abort_workflow",
+    Notification = "notification",
+    Timeout = "timeout",
+
+    Story = "story",
+    Dependencies = "dependencies" | "depends_on",
+    BreakingChanges = "breaking_changes",
+    Author = "author",
+    CreatedAt = "created_at",
+    UpdatedAt = "updated_at",
+
+    Heuristics = "heuristics",
+    Axioms = "axioms",
+    AiFallback = "ai_fallback",
+}
+
+const LONGEST_LABEL: usize = 40;
+
+impl Key {
+    pub const IDENTITY: &[Key] = &[Key::Task, Key::Responsible, Key::Executor, Key::Layer];
+
+    pub const SECTIONS: &[Key] = &[
+        Key::Inputs,
+        Key::Outputs,
+        Key::Checklist,
+        Key::PreConditions,
+        Key::PostConditions,
+        Key::Acceptance,
+        Key::Template,
+        Key::Tools,
+        Key::Scripts,
+        Key::Performance,
+        Key::ErrorHandling,
+        Key::Metadata,
+        Key::CloneConfiguration,
+    ];
+
+    pub fn of(label: &str) -> Option<Key> {
+        /// Both as written, which spares most labels the folding, and folded.
+        static KEYS: LazyLock<HashMap<String, Key>> = LazyLock::new(|| {
+            let spellings =
+                SPELLINGS.iter().flat_map(|(key, all)| all.iter().map(|it| (*it, *key)));
+            spellings.flat_map(|(text, key)| [(text.to_owned(), key), (fold(text), key)]).collect()
+        });
+        if label.len() > LONGEST_LABEL {
+            return None;
+        }
+        KEYS.get(label).or_else(|| KEYS.get(&fold(label))).copied()
+    }
+
+    pub fn name(self) -> &'static str {
+        SPELLINGS[self as usize].1[0]
+    }
+
+    /// The key among `keys` that `label` is a near miss of.
+    pub fn nearest(label: &str, keys: &[Key]) -> Option<Key> {
+        let spellings = keys.iter().flat_map(|key| SPELLINGS[*key as usize].1.iter().enumerate());
+        // Short aliases lie too near to ordinary words.
+        let candidates = spellings.filter(|(rank, text)| *rank == 0 || text.len() > 5);
+        Key::of(&closest(&fold(label), candidates.map(|(_, text)| fold(text)))?)
+    }
+
+    pub fn is_phase(self) -> bool {
+        matches!(self, Key::PreConditions | Key::PostConditions | Key::Acceptance)
+    }
+}
+
+/// Drops case, accents, spaces and punctuation.
+pub fn fold(text: &str) -> String {
+    text.nfd().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}

@@ -1,0 +1,229 @@
+//! Text to [`Type`].
+
+use std::ops::Range;
+
+use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use super::{Field, Type};
+use crate::diagnostic::closest;
+
+const MAX_DEPTH: usize = 64;
+
+/// In any letter case.
+const SPECIFIED: [&str; 8] =
+    ["string", "number", "integer", "boolean", "null", "any", "array", "object"];
+
+#[derive(Debug)]
+pub(crate) struct TypeError {
+    pub message: String,
+    pub help: String,
+    pub range: Range<usize>,
+}
+
+/// Gives the type and any words that follow it, as in `object { a } with a remark`.
+pub(crate) fn parse(text: &str) -> Result<(Type, &str), TypeError> {
+    let mut parser = Parser { text, position: 0 };
+    let ty = parser.union(0)?;
+    match parser.rest() {
+        rest if rest.is_empty() || rest.starts_with(char::is_alphabetic) => Ok((ty, rest)),
+        rest if rest.starts_with("- ") => Ok((ty, rest)),
+        _ => Err(parser.expected("the end of the type")),
+    }
+}
+
+struct Parser<'t> {
+    text: &'t str,
+    position: usize,
+}
+
+impl<'t> Parser<'t> {
+    fn rest(&mut self) -> &'t str {
+        let rest = self.text[self.position..].trim_start();
+        self.position = self.text.len() - rest.len();
+        rest
+    }
+
+    fn eat(&mut self, mark: &str) -> bool {
+        let found = self.rest().starts_with(mark);
+        self.position += if found { mark.len() } else { 0 };
+        found
+    }
+
+    fn require(&mut self, mark: &str) -> Result<(), TypeError> {
+        if self.eat(mark) { Ok(()) } else { Err(self.expected(&format!("`{mark}`"))) }
+    }
+
+    fn expected(&mut self, what: &str) -> TypeError {
+        let length = self.rest().chars().next().map_or(0, char::len_utf8);
+        TypeError {
+            message: format!("this type is not understood: expected {what}"),
+            help: "types look like `array<string>` or `object { a: number, b?: string } | null`"
+                .into(),
+            range: self.position..self.position + length,
+        }
+    }
+
+    fn check_depth(&mut self, depth: usize) -> Result<(), TypeError> {
+        if depth <= MAX_DEPTH {
+            return Ok(());
+        }
+        Err(TypeError {
+            message: format!("this type is nested more than {MAX_DEPTH} deep"),
+            help: "name the inner part, and describe it in `schemas/`".into(),
+            range: self.position..self.position,
+        })
+    }
+
+    fn word(&mut self) -> &'t str {
+        let rest = self.rest();
+        let in_word = |c: char| c.is_alphanumeric() || "_-$".contains(c) || is_combining_mark(c);
+        let word = &rest[..rest.find(|c| !in_word(c)).unwrap_or(rest.len())];
+        self.position += word.len();
+        word
+    }
+
+    fn quoted(&mut self) -> Result<Option<String>, TypeError> {
+        let Some(quote) = ["\"", "'"].into_iter().find(|quote| self.eat(quote)) else {
+            return Ok(None);
+        };
+        let Some((text, _)) = self.text[self.position..].split_once(quote) else {
+            return Err(self.expected("a closing quote"));
+        };
+        self.position += text.len() + 1;
+        Ok(Some(text.nfc().collect()))
+    }
+
+    fn union(&mut self, depth: usize) -> Result<Type, TypeError> {
+        let mut members = vec![self.suffixed(depth)?];
+        while self.eat("|") || self.eat("or ") {
+            members.push(self.suffixed(depth)?);
+        }
+        Ok(Type::union(members))
+    }
+
+    fn suffixed(&mut self, mut depth: usize) -> Result<Type, TypeError> {
+        self.check_depth(depth)?;
+        let mut ty = self.primary(depth)?;
+        while self.eat("[]") {
+            depth += 1;
+            self.check_depth(depth)?;
+            ty = Type::Array(Box::new(ty));
+        }
+        self.skip_remark()?;
+        Ok(ty)
+    }
+
+    /// `string (file path)`
+    fn skip_remark(&mut self) -> Result<(), TypeError> {
+        if !self.rest().starts_with('(') {
+            return Ok(());
+        }
+        let mut open = 0;
+        let length = self.rest().find(|c| {
+            open += i32::from(c == '(') - i32::from(c == ')');
+            open == 0
+        });
+        self.position += length.ok_or_else(|| self.expected("a remark with its `)`"))? + 1;
+        Ok(())
+    }
+
+    fn primary(&mut self, depth: usize) -> Result<Type, TypeError> {
+        if let Some(text) = self.quoted()? {
+            return Ok(Type::Literal(Box::new(text.into())));
+        }
+        if self.eat("(") {
+            let inner = self.union(depth + 1)?;
+            return self.require(")").map(|()| inner);
+        }
+        if self.rest().starts_with('{') {
+            return self.object(depth);
+        }
+        let word = self.word();
+        let specified = SPECIFIED.into_iter().find(|name| name.eq_ignore_ascii_case(word));
+        Ok(match specified.unwrap_or(word) {
+            "" => return Err(self.expected("a type")),
+            "any" => Type::Any,
+            "null" => Type::Null,
+            "boolean" | "bool" | "flag" => Type::Boolean,
+            "number" | "float" => Type::Number,
+            "integer" | "int" => Type::Integer,
+            "string" | "text" | "markdown" | "path" | "enum" => Type::String,
+            "file" => Type::File,
+            "directory" => Type::Directory,
+            "object" | "map" => self.object(depth)?,
+            "array" | "list" if self.eat("<") => {
+                let item = self.union(depth + 1)?;
+                self.require(">")?;
+                Type::Array(Box::new(item))
+            }
+            "array" | "list" => Type::Array(Box::default()),
+            _ if word.starts_with(char::is_uppercase) => Type::Named(word.nfc().collect()),
+            _ => match word.parse::<Value>() {
+                Ok(literal) => Type::Literal(Box::new(literal)),
+                Err(_) => return Err(self.unknown(word)),
+            },
+        })
+    }
+
+    fn unknown(&self, word: &str) -> TypeError {
+        let help = match closest(word, SPECIFIED.into_iter().chain(["file", "directory"])) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!(
+                "a fixed value is quoted, as in `\"{word}\"`, and a schema's name is capitalised"
+            ),
+        };
+        let range = self.position - word.len()..self.position;
+        TypeError { message: format!("unknown type `{word}`"), help, range }
+    }
+
+    fn object(&mut self, depth: usize) -> Result<Type, TypeError> {
+        if !self.eat("{") {
+            return Ok(Type::OBJECT);
+        }
+        let (mut fields, mut open) = (Vec::new(), false);
+        while !self.eat("}") {
+            if self.eat("...") || self.eat("…") {
+                open = true;
+            } else {
+                let field = self.field(depth + 1)?;
+                add_field(&mut fields, field);
+            }
+            if !self.eat(",") && !self.eat(";") && !self.rest().starts_with('}') {
+                return Err(self.expected("`,` or `}`"));
+            }
+        }
+        Ok(Type::Object { open: open || fields.is_empty(), fields })
+    }
+
+    /// `a.b: T` is short for `a: object { b: T, ... }`.
+    fn field(&mut self, depth: usize) -> Result<Field, TypeError> {
+        self.check_depth(depth)?;
+        let name = self.quoted()?.unwrap_or_else(|| self.word().nfc().collect());
+        if name.is_empty() {
+            return Err(self.expected("a key or `}`"));
+        }
+        if self.eat(".") {
+            let inner = self.field(depth + 1)?;
+            let optional = inner.optional;
+            return Ok(Field {
+                name,
+                ty: Type::Object { fields: vec![inner], open: true },
+                optional,
+            });
+        }
+        let optional = self.eat("?");
+        let ty = if self.eat(":") { self.union(depth)? } else { Type::Any };
+        Ok(Field { name, ty, optional })
+    }
+}
+
+/// Joins `a.b, a.c` into one key.
+fn add_field(fields: &mut Vec<Field>, field: Field) {
+    let Type::Object { fields: inner, open: true } = &field.ty else { return fields.push(field) };
+    match fields.iter_mut().find(|known| known.name == field.name) {
+        Some(Field { ty: Type::Object { fields, .. }, .. }) => fields.extend(inner.iter().cloned()),
+        _ => fields.push(field),
+    }
+}
