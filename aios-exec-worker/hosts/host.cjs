@@ -1,0 +1,80 @@
+// Calls the functions of JavaScript modules for aios: one JSON line in, one out, on descriptor 3.
+
+/** @typedef {{ path: string, names: string[], arguments: unknown, environment: Record<string, string> }} Call */
+
+// `node -e` shares its top level with every module, so nothing is declared there.
+{
+  const { Socket } = require("node:net");
+  const { basename } = require("node:path");
+  const { pathToFileURL } = require("node:url");
+
+  const CHANNEL = 3;
+  const root = process.cwd();
+  const channel = new Socket({ fd: CHANNEL, readable: true, writable: true });
+
+  /** @type {Map<string, any>} */
+  const modules = new Map();
+
+  /** Another try would fail in the same way. */
+  class PermanentError extends Error {}
+
+  /** @param {string} path */
+  const load = async (path) => {
+    try {
+      if (!modules.has(path)) modules.set(path, await import(pathToFileURL(path).href));
+    } catch (error) {
+      // Node remembers a module that failed to load, and would only fail again.
+      console.error(error);
+      throw new PermanentError(`cannot load ${basename(path)}: ${error}`);
+    }
+    return modules.get(path);
+  };
+
+  /** @param {Call} call @returns {Promise<unknown>} */
+  const invoke = async ({ path, names: [name], arguments: values, environment }) => {
+    Object.assign(process.env, environment);
+    const module = await load(path);
+    const owner = [module, module.default].find((exported) => typeof exported?.[name] === "function");
+    const target = owner ? owner[name].bind(owner) : module.default;
+    if (typeof target !== "function") {
+      throw new PermanentError(
+        `${basename(path)} exports no function \`${name}\`; export it, ` +
+          "or add `mode: process` to run the file as a program",
+      );
+    }
+    return Array.isArray(values) ? target(...values) : target(values);
+  };
+
+  /** @param {string} line @returns {Promise<string>} */
+  const answer = async (line) => {
+    try {
+      const value = JSON.stringify(await invoke(JSON.parse(line)));
+      return `{"value":${value ?? "null"}}`;
+    } catch (error) {
+      const permanent = error instanceof PermanentError;
+      if (!permanent) console.error(error);
+      return JSON.stringify({ failure: { message: permanent ? error.message : String(error), permanent } });
+    }
+  };
+
+  /** @type {Buffer[]} */
+  let pieces = [];
+  channel.on("data", async (/** @type {Buffer} */ piece) => {
+    pieces.push(piece);
+    // Calls come one at a time, so a newline can only be the last byte.
+    if (piece.at(-1) !== 0x0a) return;
+    const line = Buffer.concat(pieces).toString();
+    pieces = [];
+    // If the function waits for nothing that can happen, Node then exits instead of hanging.
+    channel.unref();
+    const reply = await answer(line);
+    channel.ref();
+    if (process.cwd() !== root) process.chdir(root);
+    channel.write(`${reply}\n`);
+  });
+  channel.on("close", () => process.exit(0));
+  process.on("beforeExit", () => {
+    console.error("the function returned a promise that never settles");
+    process.exit(1);
+  });
+}

@@ -1,0 +1,149 @@
+//! One warm Node or Python process, and the line protocol that `hosts/` speaks.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::time::Duration;
+
+use aios_plugin_api::{Arguments, Failure, Request, Supervisor};
+use aios_process::Tree;
+use heck::ToSnakeCase;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::process::Command;
+
+use crate::launch::{Module, Runtime};
+use crate::streams::{self, LogPipe, MAX_OUTPUT_BYTES};
+
+/// Moves the socket from stdin to descriptor 3, out of reach of the script and its children.
+/// Node cannot do that itself, and doing it from Rust would need a slow fork.
+const WITH_PRIVATE_CHANNEL: &str = r#"exec "$@" 3<&0 0</dev/null"#;
+
+/// How long a script's exit handlers may take once the run is over.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+#[derive(Serialize)]
+struct Call<'a> {
+    path: &'a Path,
+    /// The names that the function may have, in order of preference.
+    names: Vec<String>,
+    arguments: &'a Arguments,
+    environment: BTreeMap<&'static str, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Reply {
+    Value(Value),
+    Failure(Failure),
+}
+
+pub struct Interpreter {
+    tree: Tree,
+    channel: BufReader<UnixStream>,
+    log: LogPipe,
+}
+
+impl Interpreter {
+    pub fn start(module: &Module, root: &Path, mark: &str) -> io::Result<Interpreter> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        let (log, log_writer) = LogPipe::open()?;
+        let host = match module.runtime {
+            Runtime::Node => ["-e", include_str!("../hosts/host.cjs")],
+            Runtime::Python => ["-c", include_str!("../hosts/host.py")],
+        };
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", WITH_PRIVATE_CHANNEL, "sh"]).args(&module.interpreter).args(host);
+        command.current_dir(root).stdin(OwnedFd::from(theirs));
+        command.stdout(log_writer.try_clone()?).stderr(log_writer);
+        tracing::debug!(command = ?module.interpreter, "starting an interpreter");
+        let tree = Tree::spawn(&mut command, mark)?;
+        let channel = BufReader::new(UnixStream::from_std(ours)?);
+        Ok(Interpreter { tree, channel, log })
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        matches!(self.tree.child.try_wait(), Ok(None))
+    }
+
+    pub async fn call(
+        &mut self,
+        module: &Module,
+        request: &Request,
+        supervisor: &dyn Supervisor,
+    ) -> Result<Value, Failure> {
+        let broken = |error: &dyn std::error::Error| {
+            Failure::transient(format!("cannot talk to the interpreter: {error}"))
+        };
+        let line = encode(module, request).map_err(|error| broken(&error))?;
+        let Interpreter { tree, channel, log } = self;
+        let mut reply = Vec::new();
+        let exchange = async {
+            channel.write_all(&line).await?;
+            drop(line);
+            channel.take(MAX_OUTPUT_BYTES).read_until(b'\n', &mut reply).await
+        };
+        let keep_logging = async {
+            log.forward(supervisor).await;
+            std::future::pending::<()>().await;
+        };
+        // However it ends, a whole line in `reply` is what says that the call was answered.
+        tokio::select! {
+            biased;
+            _ = exchange => {}
+            () = supervisor.stopped() => {}
+            () = keep_logging => {}
+            _ = tree.wait() => {}
+        }
+
+        if !reply.ends_with(b"\n") {
+            return Err(self.give_up(reply.len(), supervisor).await);
+        }
+        self.log.drain(supervisor);
+        match serde_json::from_slice(&reply) {
+            Ok(Reply::Value(value)) => Ok(value),
+            Ok(Reply::Failure(failure)) => Err(failure),
+            Err(error) => Err(Failure::transient(format!("its result is not JSON: {error}"))),
+        }
+    }
+
+    async fn give_up(&mut self, received: usize, supervisor: &dyn Supervisor) -> Failure {
+        let is_too_large = received as u64 >= MAX_OUTPUT_BYTES;
+        let mut status = None;
+        if !is_too_large && !supervisor.is_stopped() {
+            status = tokio::time::timeout(FAREWELL, self.tree.wait()).await.ok();
+        }
+        if let Err(error) = self.tree.end().await {
+            return Failure::permanent(error.to_string());
+        }
+        self.log.drain(supervisor);
+        match status {
+            Some(Ok(status)) => streams::ended("the interpreter", status, supervisor),
+            _ if is_too_large => streams::too_large(),
+            _ => streams::stopped(),
+        }
+    }
+
+    /// Lets the interpreter exit by itself, so that files which a script left open are flushed.
+    pub async fn close(mut self) {
+        drop(self.channel);
+        let _ = tokio::time::timeout(FAREWELL, self.tree.wait()).await;
+    }
+}
+
+fn encode(module: &Module, request: &Request) -> serde_json::Result<Vec<u8>> {
+    let mut names = vec![request.task.clone()];
+    if module.runtime == Runtime::Python {
+        names.push(request.task.to_snake_case());
+        names.dedup();
+    }
+    let environment = crate::environment(request).into();
+    let call = Call { path: &module.path, names, arguments: &request.arguments, environment };
+    let mut line = serde_json::to_vec(&call)?;
+    line.push(b'\n');
+    Ok(line)
+}

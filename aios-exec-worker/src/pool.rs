@@ -1,0 +1,73 @@
+//! Keeps interpreters warm between steps.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use aios_plugin_api::{Failure, Request, Supervisor};
+use futures_util::future::join_all;
+use serde_json::Value;
+
+use crate::interpreter::Interpreter;
+use crate::launch::{Module, Runtime};
+
+const MAX_IDLE: usize = 32;
+
+/// Scripts share an interpreter only with their own folder: Python knows a module by its bare
+/// name, so two folders' `helpers.py` would be taken for one another.
+type Kind = (Runtime, Option<PathBuf>);
+
+#[derive(Default)]
+pub struct Pool {
+    /// The most recently used is last.
+    idle: Mutex<Vec<(Kind, Interpreter)>>,
+    started: AtomicU32,
+}
+
+impl Pool {
+    pub async fn call(
+        &self,
+        module: &Module,
+        request: &Request,
+        supervisor: &dyn Supervisor,
+    ) -> Result<Value, Failure> {
+        let kind = (module.runtime, module.path.parent().map(PathBuf::from));
+        let mut interpreter = match self.take(&kind) {
+            Some(warm) => warm,
+            None => {
+                let number = self.started.fetch_add(1, Ordering::Relaxed);
+                let mark = format!("{}-interpreter-{number}", request.run_id);
+                Interpreter::start(module, &request.root, &mark).map_err(|error| {
+                    Failure::transient(format!("cannot start an interpreter: {error}"))
+                })?
+            }
+        };
+        let result = interpreter.call(module, request, supervisor).await;
+        if let Some(surplus) = self.put_back(kind, interpreter) {
+            surplus.close().await;
+        }
+        result
+    }
+
+    pub async fn close(&self) {
+        let idle = std::mem::take(&mut *self.idle());
+        join_all(idle.into_iter().map(|(_, interpreter)| interpreter.close())).await;
+    }
+
+    fn take(&self, kind: &Kind) -> Option<Interpreter> {
+        let mut idle = self.idle();
+        idle.retain_mut(|(other, interpreter)| other != kind || interpreter.is_alive());
+        let position = idle.iter().rposition(|(other, _)| other == kind)?;
+        Some(idle.remove(position).1)
+    }
+
+    fn put_back(&self, kind: Kind, interpreter: Interpreter) -> Option<Interpreter> {
+        let mut idle = self.idle();
+        idle.push((kind, interpreter));
+        (idle.len() > MAX_IDLE).then(|| idle.remove(0).1)
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<(Kind, Interpreter)>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
