@@ -1,0 +1,72 @@
+//! Looking a step up in the cache, and storing its result.
+
+use std::path::PathBuf;
+
+use aios_plugin_api::Values;
+use aios_spec::StepId;
+
+use super::{Jobs, in_background};
+use crate::machine::Answer;
+use crate::stamp::{Change, Stamp, hash_value};
+use crate::store::CacheEntry;
+
+impl Jobs<'_> {
+    pub(super) async fn look_up(&self, id: StepId, inputs: &Values, refresh: bool) -> Answer {
+        let mut stamp = Stamp::of_definition(&self.plan[id], &self.around.contents);
+        inputs.iter().for_each(|(name, value)| stamp.add_input(name, hash_value(value)));
+        let stamp = self.with_files(stamp, self.input_paths(id, inputs)).await;
+        if refresh {
+            return Answer::Miss { stamp, reason: "a fresh result is needed".into() };
+        }
+        let Some(CacheEntry { outputs, files }) = self.or_warn(self.cache.entry(&stamp)) else {
+            let latest = self.or_warn(self.cache.latest_stamp(&self.cache_name(id)));
+            let changes =
+                latest.as_ref().map(|latest| stamp.changes(latest)).filter(|it| !it.is_empty());
+            let reason =
+                changes.map_or("it is not cached yet".into(), |changes| Change::list(&changes));
+            return Answer::Miss { stamp, reason };
+        };
+        let now =
+            self.with_files(Stamp::default(), files.files().map(PathBuf::from).collect()).await;
+        match now.changes(&files).as_slice() {
+            [] => Answer::Hit(outputs),
+            changes => Answer::Miss {
+                stamp,
+                reason: format!("its output {} or is gone", Change::list(changes)),
+            },
+        }
+    }
+
+    pub(super) async fn store_in_cache(&self, id: StepId, outputs: &Values, stamp: &Stamp) {
+        let files = self.with_files(Stamp::default(), self.output_paths(id, outputs)).await;
+        self.or_warn(
+            self.cache.store(&self.cache_name(id), stamp, &CacheEntry { outputs, files }).map(Some),
+        );
+    }
+
+    async fn with_files(&self, mut stamp: Stamp, paths: Vec<PathBuf>) -> Stamp {
+        if paths.is_empty() {
+            return stamp;
+        }
+        let around = self.around.clone();
+        in_background(move || {
+            paths.iter().for_each(|path| stamp.add_file(path, around.contents.hash(path)));
+            stamp
+        })
+        .await
+    }
+
+    fn cache_name(&self, id: StepId) -> String {
+        format!("{}#{}", self.workflow, self.plan[id].task.id)
+    }
+
+    /// A run is only slower without its cache, so trouble with it is told once and passed over.
+    fn or_warn<T>(&self, result: Result<Option<T>, String>) -> Option<T> {
+        result.unwrap_or_else(|why| {
+            if !self.has_warned_of_cache.replace(true) {
+                self.around.observer.warn(&why);
+            }
+            None
+        })
+    }
+}

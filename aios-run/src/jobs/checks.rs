@@ -1,0 +1,147 @@
+//! Runs checks, and the other JavaScript of a step.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+use std::time::Duration;
+
+use aios_js::{Binding, Compiled, Limits};
+use aios_plugin_api::{Arguments, Values};
+use aios_spec::StepId;
+use aios_spec::model::Phase;
+use aios_spec::plan::{Gate, SUBJECT, Test};
+use serde_json::Value;
+
+use super::{Jobs, in_background};
+use crate::record::{CheckOutcome, CheckResult, Judge};
+use crate::values::nest;
+
+pub(crate) const CHECK_LIMITS: Limits =
+    Limits { time: Some(Duration::from_secs(5)), memory: 256 << 20 };
+
+/// The values that a step's code can see.
+pub(crate) struct Scope<'v> {
+    declared_inputs: &'v Values,
+    nested_inputs: OnceCell<Values>,
+    outputs: &'v Values,
+}
+
+impl<'v> Scope<'v> {
+    pub fn new(inputs: &'v Values, outputs: &'v Values) -> Scope<'v> {
+        Scope { declared_inputs: inputs, nested_inputs: OnceCell::new(), outputs }
+    }
+
+    pub fn inputs(&self) -> &Values {
+        self.nested_inputs.get_or_init(|| nest(self.declared_inputs))
+    }
+
+    /// The value that a rule stands on: `Err` if it has none, and so does not apply.
+    pub fn subject_of(&self, gate: &Gate) -> Result<Option<&'v Arc<Value>>, ()> {
+        let Some(name) = &gate.subject else { return Ok(None) };
+        let values = if gate.phase == Phase::Input { self.declared_inputs } else { self.outputs };
+        values.get(name).filter(|value| !value.is_null()).map(Some).ok_or(())
+    }
+
+    /// Copies only what `code` uses. An output hides an input of the same name.
+    pub fn bind(
+        &self,
+        code: &Compiled,
+        extra: Option<(&str, &Value)>,
+        is_tool: impl Fn(&str) -> bool,
+    ) -> Vec<(String, Binding)> {
+        let bind = |name: &str| match (
+            self.outputs.get(name).or_else(|| self.inputs().get(name)),
+            extra,
+        ) {
+            (_, Some((extra, value))) if extra == name => Binding::copy_of(value),
+            (Some(value), _) => Binding::copy_of(value),
+            _ if name == "inputs" => Binding::copy_of(self.inputs()),
+            _ if name == "outputs" => Binding::copy_of(self.outputs),
+            _ if is_tool(name) => Binding::Tool,
+            _ => Binding::Undefined,
+        };
+        code.names.iter().map(|name| (name.clone(), bind(name))).collect()
+    }
+}
+
+impl Jobs<'_> {
+    /// Runs all of a phase's checks, so that one failure does not hide the next.
+    pub(super) async fn run_gates(
+        &self,
+        id: StepId,
+        phase: Phase,
+        scope: &Scope<'_>,
+    ) -> Vec<CheckResult> {
+        let mut results = Vec::new();
+        for gate in self.plan[id].gates(phase) {
+            results.extend(self.run_gate(id, gate, scope).await);
+        }
+        results
+    }
+
+    pub(super) async fn run_gate(
+        &self,
+        id: StepId,
+        gate: &Gate,
+        scope: &Scope<'_>,
+    ) -> Option<CheckResult> {
+        let subject = scope.subject_of(gate).ok()?;
+        let verdict = match &gate.test {
+            Test::Prose | Test::Manual => None,
+            Test::Schema(schema) => subject.map(|value| schema.check(value)),
+            Test::Code(code) => Some(
+                self.evaluate(id, code, scope, subject.map(|value| (SUBJECT, &**value)))
+                    .await
+                    .map(drop),
+            ),
+            Test::Program(work) => {
+                let values = scope.inputs().iter().chain(scope.outputs);
+                let values = Arguments::Inputs(
+                    values.map(|(name, value)| (name.clone(), value.clone())).collect(),
+                );
+                let (task, helper) = (&self.plan[id].task, self.helper(id));
+                Some(
+                    helper
+                        .run(&task.name, work, values, task.error_handling.timeout)
+                        .await
+                        .map(drop),
+                )
+            }
+        };
+        let (result, why) = match verdict {
+            None => (CheckOutcome::Unchecked, None),
+            Some(Ok(())) => (CheckOutcome::Passed, None),
+            Some(Err(why)) => (CheckOutcome::Failed, Some(why)),
+        };
+        let message = why.map(|why| match &gate.error_message {
+            Some(own) => format!("{own} ({why})"),
+            None => why,
+        });
+        let by = (result != CheckOutcome::Unchecked).then_some(Judge::Code);
+        Some(CheckResult {
+            phase: gate.phase,
+            description: gate.description.clone(),
+            result,
+            by,
+            blocking: gate.blocking,
+            message,
+        })
+    }
+
+    pub(super) async fn evaluate(
+        &self,
+        id: StepId,
+        code: &Compiled,
+        scope: &Scope<'_>,
+        extra: Option<(&str, &Value)>,
+    ) -> Result<Value, String> {
+        let is_tool = |name: &str| self.plan[id].task.tools.iter().any(|tool| *tool.name == name);
+        let scope = scope.bind(code, extra, is_tool);
+        let job = aios_js::Job {
+            body: code.body.clone(),
+            scope,
+            limits: CHECK_LIMITS,
+            host: Arc::new(self.helper(id)),
+        };
+        in_background(|| aios_js::evaluate(job)).await.map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,126 @@
+//! The work that the machine asks for. Nothing here decides what happens next.
+
+mod admit;
+mod caching;
+mod checks;
+mod execute;
+mod publish;
+mod rollback;
+mod step_log;
+mod tools;
+mod verify;
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use aios_plugin_api::Values;
+use aios_spec::model::Phase;
+use aios_spec::plan::ToolPlan;
+use aios_spec::{Disk, FileKind, Files, Plan, StepId};
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use checks::{CHECK_LIMITS, Scope};
+pub(crate) use execute::idempotency_key;
+
+use crate::machine::{Answer, Job};
+use crate::observer::Observer;
+use crate::runner::Executors;
+use crate::secrets::Secrets;
+use crate::stamp::Contents;
+use crate::store::{Cache, RunFolder};
+
+/// What a job shares with the threads that run JavaScript.
+pub(crate) struct Surroundings {
+    pub root: PathBuf,
+    pub folder: RunFolder,
+    pub executors: Executors,
+    pub tools: BTreeMap<String, ToolPlan>,
+    pub secrets: Secrets,
+    pub observer: Arc<dyn Observer>,
+    pub contents: Contents,
+}
+
+pub(crate) struct Jobs<'r> {
+    pub plan: &'r Plan,
+    pub around: Arc<Surroundings>,
+    /// Names the workflow in the cache.
+    pub workflow: String,
+    pub run_inputs: Values,
+    /// For each step, how often `--from` has asked for it anew. Empty in a new run.
+    pub generations: Vec<u32>,
+    pub output_folder: PathBuf,
+    pub cache: Cache,
+    pub has_warned_of_cache: Cell<bool>,
+    pub stop: CancellationToken,
+    /// A child of `stop`.
+    pub end_waits: CancellationToken,
+}
+
+impl Jobs<'_> {
+    pub async fn perform(&self, id: StepId, inputs: &Values, job: Job) -> Answer {
+        match job {
+            Job::Admit => self.admit(id, inputs).await,
+            Job::LookUp { refresh } => self.look_up(id, inputs, refresh).await,
+            Job::Execute { executor, attempt } => {
+                Answer::Produced(self.execute(id, inputs, executor, attempt).await)
+            }
+            Job::EvaluateFallback => Answer::Produced(self.evaluate_fallback(id, inputs).await),
+            Job::Verify { value, was_executed } => {
+                self.verify(id, inputs, value, was_executed).await
+            }
+            Job::Publish { outputs, stamp } => {
+                Answer::Published(self.publish(id, outputs, stamp).await)
+            }
+            Job::Accept { outputs } => Answer::Accepted(
+                self.run_gates(id, Phase::Acceptance, &Scope::new(inputs, &outputs)).await,
+            ),
+            Job::Wait(time) => {
+                self.end_waits.run_until_cancelled(tokio::time::sleep(time)).await;
+                Answer::Woke
+            }
+        }
+    }
+
+    fn exists(&self, path: &str, kind: FileKind) -> bool {
+        Disk.kind(&self.around.root.join(path)) == Some(kind)
+    }
+
+    /// The files and folders that `value` names, going by its type.
+    fn paths_in(&self, ty: &aios_spec::types::Type, value: &serde_json::Value) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        if ty.has_paths() {
+            // Whether the value has the type is another job's question.
+            let _ = ty.check(value, &self.plan.schemas, &mut |path, kind| {
+                paths.extend(self.exists(path, kind).then(|| PathBuf::from(path)));
+                true
+            });
+        }
+        paths
+    }
+
+    fn input_paths(&self, id: StepId, inputs: &Values) -> Vec<PathBuf> {
+        let declared = self.plan[id].task.inputs.iter();
+        declared
+            .filter_map(|it| Some(self.paths_in(&it.ty, inputs.get(&*it.name)?)))
+            .flatten()
+            .collect()
+    }
+
+    fn output_paths(&self, id: StepId, outputs: &Values) -> Vec<PathBuf> {
+        let declared = self.plan[id].task.outputs.iter();
+        declared
+            .filter_map(|it| Some(self.paths_in(&it.ty, outputs.get(&*it.name)?)))
+            .flatten()
+            .collect()
+    }
+}
+
+/// Runs work that may take long, so that other steps' pipes and timers are served meanwhile.
+async fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}

@@ -1,0 +1,73 @@
+//! Where verified outputs go besides other steps: the output folder, and the cache.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use aios_plugin_api::Values;
+use aios_spec::StepId;
+use aios_spec::model::Destination;
+use aios_spec::types::Type;
+use serde_json::Value;
+
+use super::{Jobs, in_background};
+use crate::stamp::Stamp;
+use crate::store::{write_atomically, write_json};
+
+impl Jobs<'_> {
+    pub(super) async fn publish(
+        &self,
+        id: StepId,
+        outputs: Values,
+        stamp: Option<Stamp>,
+    ) -> Result<(), String> {
+        for output in &self.plan[id].task.outputs {
+            let Some(value) = outputs.get(&*output.name).filter(|value| !value.is_null()) else {
+                continue;
+            };
+            for destination in &output.destinations {
+                let Destination::File(name) = &**destination else { continue };
+                let is_file = output.ty.members().contains(&Type::File);
+                let original =
+                    value.as_str().filter(|_| is_file).map(|path| self.around.root.join(path));
+                let (folder, target, value) =
+                    (self.output_folder.clone(), self.output_folder.join(name), value.clone());
+                let written = in_background(move || {
+                    write_inside(&folder, &target, &value, original.as_deref())
+                })
+                .await;
+                written.map_err(|error| {
+                    format!("cannot write {name} in {}: {error}", self.output_folder.display())
+                })?;
+            }
+        }
+        if let Some(stamp) = stamp {
+            self.store_in_cache(id, &outputs, &stamp).await;
+        }
+        Ok(())
+    }
+}
+
+/// A `file` value is copied, a string is written as it is, and anything else as JSON.
+fn write_inside(
+    folder: &Path,
+    target: &Path,
+    value: &Value,
+    original: Option<&Path>,
+) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    // The name has no `..`, but a folder on the way could be a link. A link at the end is replaced.
+    let existing =
+        target.ancestors().skip(1).find(|it| it.symlink_metadata().is_ok()).unwrap_or(folder);
+    if !existing.canonicalize()?.starts_with(folder.canonicalize()?) {
+        return Err(io::Error::other(format!(
+            "{} is a link that leads out of it",
+            existing.display()
+        )));
+    }
+    write_atomically(target, |file| match (original.filter(|path| path.is_file()), value) {
+        (Some(original), _) => io::copy(&mut File::open(original)?, file).map(drop),
+        (None, Value::String(text)) => file.write_all(text.as_bytes()),
+        (None, other) => write_json(file, other),
+    })
+}

@@ -1,0 +1,249 @@
+//! Every rule of scheduling, retrying and failing, as `apply(event) -> commands`.
+//!
+//! It has no clock, no files and no `await`, so a test can drive it through any order of events.
+//! This file schedules; `step` takes one step from start to finish; `ending` concludes the run.
+
+mod ending;
+mod feeding;
+mod protocol;
+mod step;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use aios_plugin_api::Values;
+use aios_spec::model::Phase;
+use aios_spec::{Plan, StepId};
+
+pub(crate) use feeding::or_default;
+pub use protocol::{Admission, Answer, Command, Event, Job, Past, Ticket};
+
+use crate::record::{Produced, Record, Settlement, StepStatus};
+use ending::Ending;
+use step::{Progress, State};
+
+pub struct Settings {
+    /// How many steps may work at once.
+    pub slots: usize,
+    pub refresh_cache: bool,
+}
+
+pub struct Machine<'p> {
+    plan: &'p Plan,
+    settings: Settings,
+    run_inputs: Values,
+    steps: Vec<Progress>,
+    /// Longest remaining path first, then file order.
+    ready: BinaryHeap<(Duration, Reverse<StepId>)>,
+    slots_in_use: usize,
+    jobs_in_hand: usize,
+    halt: Option<Halt>,
+    ending: Ending,
+    now: Duration,
+    commands: Vec<Command>,
+}
+
+/// Why nothing more may start.
+#[derive(Clone, Copy, PartialEq)]
+enum Halt {
+    Failure(StepId),
+    Interrupt,
+}
+
+impl<'p> Machine<'p> {
+    /// `past` is empty for a new run. A finished step's needs must be finished too.
+    pub fn new(
+        plan: &'p Plan,
+        settings: Settings,
+        run_inputs: Values,
+        past: Vec<Past>,
+    ) -> Machine<'p> {
+        let past = past.into_iter().chain(std::iter::repeat(Past::Nothing));
+        Machine {
+            plan,
+            settings,
+            run_inputs,
+            steps: plan
+                .steps
+                .iter()
+                .zip(past)
+                .map(|(step, past)| Progress::new(step, past))
+                .collect(),
+            ready: BinaryHeap::new(),
+            slots_in_use: 0,
+            jobs_in_hand: 0,
+            halt: None,
+            ending: Ending::default(),
+            now: Duration::ZERO,
+            commands: Vec::new(),
+        }
+    }
+
+    /// `now` is the time since `Event::Start`. The last command of a run records its end.
+    pub fn apply(&mut self, now: Duration, event: Event) -> Vec<Command> {
+        self.now = now;
+        match event {
+            _ if self.ending.is_over => return Vec::new(),
+            Event::Start => self.start(),
+            Event::Done(ticket, answer) => self.receive(ticket, answer),
+            Event::Interrupt => {
+                self.halt = Some(Halt::Interrupt);
+                self.commands.push(Command::Stop);
+            }
+        }
+        self.dispatch();
+        self.conclude();
+        std::mem::take(&mut self.commands)
+    }
+
+    fn start(&mut self) {
+        for &id in &self.plan.order {
+            match self.steps[id.index()].state {
+                State::Settled(status) => {
+                    self.steps[id.index()].skip_began_at =
+                        (status == StepStatus::Skipped).then_some(id);
+                    self.bind_inputs(id);
+                    self.hand_on(id);
+                }
+                State::Pending if self.plan[id].needs.is_empty() => self.enqueue(id),
+                _ => {}
+            }
+        }
+    }
+
+    fn receive(&mut self, ticket: Ticket, answer: Answer) {
+        let Some(step) =
+            self.steps.get_mut(ticket.step.index()).filter(|it| it.serial == ticket.serial)
+        else {
+            return;
+        };
+        step.serial += 1;
+        self.jobs_in_hand -= 1;
+        match answer {
+            Answer::Accepted(checks) => self.accepted(ticket.step, checks),
+            answer => self.advance(ticket.step, answer),
+        }
+    }
+
+    fn enqueue(&mut self, id: StepId) {
+        self.steps[id.index()].state = State::Ready;
+        self.ready.push((self.plan[id].remaining, Reverse(id)));
+    }
+
+    /// A step that runs alone takes every slot. Nothing overtakes it, or it could wait for ever.
+    fn dispatch(&mut self) {
+        while let Some(&(_, Reverse(id))) = self.ready.peek().filter(|_| self.halt.is_none()) {
+            let slots = self.settings.slots.max(1);
+            let wanted = if self.plan[id].task.performance.runs_alone() { slots } else { 1 };
+            if wanted > slots - self.slots_in_use {
+                return;
+            }
+            self.ready.pop();
+            self.slots_in_use += wanted;
+            self.steps[id.index()].slots = wanted;
+            self.begin(id);
+        }
+    }
+
+    fn free_slots(&mut self, id: StepId) {
+        self.slots_in_use -= std::mem::take(&mut self.steps[id.index()].slots);
+    }
+
+    fn perform(&mut self, id: StepId, job: Job) {
+        let step = &mut self.steps[id.index()];
+        step.serial += 1;
+        self.jobs_in_hand += 1;
+        let ticket = Ticket { step: id, serial: step.serial };
+        self.commands.push(Command::Perform(ticket, step.inputs.clone(), job));
+    }
+
+    fn record(&mut self, record: Record) {
+        self.commands.push(Command::Record(record));
+    }
+
+    /// The one place where a step comes to an end.
+    fn settle(&mut self, id: StepId, status: StepStatus) {
+        self.record_settlement(id, status);
+        match status {
+            StepStatus::Failed => {
+                self.block_dependents(id);
+                if self.halt.is_none() && !self.plan[id].task.error_handling.lets_others_continue {
+                    self.halt = Some(Halt::Failure(id));
+                    self.commands.push(Command::EndWaits);
+                }
+            }
+            status if status.is_finished() => self.hand_on(id),
+            _ => {}
+        }
+    }
+
+    fn record_settlement(&mut self, id: StepId, status: StepStatus) {
+        self.free_slots(id);
+        let (planned, step) = (&self.plan[id], &mut self.steps[id.index()]);
+        step.state = State::Settled(status);
+        if !status.is_finished() {
+            step.outputs.clear();
+        }
+        let declared = planned.task.outputs.iter().zip(&planned.results);
+        let outputs = declared.filter_map(|(output, &is_result)| {
+            let value = Some(step.outputs.get(&*output.name)?.clone());
+            Some(Produced {
+                name: output.name.value.clone(),
+                persisted: output.persisted,
+                is_result,
+                value,
+            })
+        });
+        let settlement = Settlement {
+            step: id,
+            status,
+            outputs: outputs.collect(),
+            duration_ms: step
+                .began_at
+                .map_or(0, |began| self.now.saturating_sub(began).as_millis() as u64),
+            cost_usd: step.cost_usd,
+            error: step.error.take().filter(|_| status != StepStatus::Succeeded),
+            reason: step.reason.clone(),
+            checks: std::mem::take(&mut step.checks),
+        };
+        self.record(Record::Settled(settlement));
+    }
+
+    fn hand_on(&mut self, id: StepId) {
+        self.note_missing_results(id);
+        for &next in &self.plan[id].dependents {
+            let step = &mut self.steps[next.index()];
+            step.unmet_needs -= 1;
+            if step.unmet_needs == 0 && step.state == State::Pending {
+                self.enqueue(next);
+            }
+        }
+        for &need in &self.plan[id].needs {
+            self.steps[need.index()].readers_left -= 1;
+            self.release_if_unread(need);
+        }
+        self.release_if_unread(id);
+    }
+
+    /// So that a large value is held only while it passes from one step to the next.
+    fn release_if_unread(&mut self, id: StepId) {
+        let step = &mut self.steps[id.index()];
+        if step.readers_left == 0 && self.plan[id].gates(Phase::Acceptance).next().is_none() {
+            (step.inputs, step.outputs) = (Arc::default(), Values::new());
+        }
+    }
+
+    fn block_dependents(&mut self, failed: StepId) {
+        let reason = format!("{} failed", self.plan[failed].task.label());
+        let mut reached = self.plan[failed].dependents.clone();
+        while let Some(id) = reached.pop() {
+            if self.steps[id.index()].state == State::Pending {
+                self.steps[id.index()].reason = Some(reason.clone());
+                self.record_settlement(id, StepStatus::Blocked);
+                reached.extend(&self.plan[id].dependents);
+            }
+        }
+    }
+}

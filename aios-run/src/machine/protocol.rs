@@ -1,0 +1,129 @@
+//! What the machine asks for, and what it is told.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use aios_plugin_api::{Outcome, Values};
+use aios_spec::StepId;
+use aios_spec::model::ExecutorKind;
+use serde_json::Value;
+
+use crate::record::{CheckResult, Record};
+use crate::stamp::Stamp;
+
+#[derive(Debug)]
+pub enum Event {
+    Start,
+    Done(Ticket, Answer),
+    Interrupt,
+}
+
+#[derive(Debug)]
+pub enum Command {
+    /// It must be in the journal before any later `Execute` begins.
+    Record(Record),
+    /// Answer with `Event::Done` and this ticket. The values are the step's inputs.
+    Perform(Ticket, Arc<Values>, Job),
+    /// Nothing more will start, so waits can end now. Each is still answered.
+    EndWaits,
+    /// Bring every job in hand to an end. Each is still answered.
+    Stop,
+}
+
+/// Names one job. An answer that comes late, or twice, no longer matches and is ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub step: StepId,
+    pub(super) serial: u32,
+}
+
+#[derive(Debug)]
+pub enum Job {
+    /// Skip conditions, the inputs' types and rules, and pre-conditions.
+    Admit,
+    /// With `refresh`, the answer is always a miss.
+    LookUp {
+        refresh: bool,
+    },
+    Execute {
+        executor: ExecutorKind,
+        attempt: u32,
+    },
+    EvaluateFallback,
+    /// The outputs' types, and post-conditions. `was_executed` allows a rollback.
+    Verify {
+        value: Value,
+        was_executed: bool,
+    },
+    /// Output files, and the cache entry if there is a stamp for one.
+    Publish {
+        outputs: Values,
+        stamp: Option<Stamp>,
+    },
+    Accept {
+        outputs: Values,
+    },
+    Wait(Duration),
+}
+
+#[derive(Debug)]
+pub enum Answer {
+    Admitted {
+        checks: Vec<CheckResult>,
+        admission: Admission,
+    },
+    Hit(Value),
+    Miss {
+        stamp: Stamp,
+        reason: String,
+    },
+    /// For `Execute` and `EvaluateFallback`.
+    Produced(Outcome),
+    Verified {
+        checks: Vec<CheckResult>,
+        outputs: Result<Values, String>,
+    },
+    Published(Result<(), String>),
+    Accepted(Vec<CheckResult>),
+    Woke,
+}
+
+#[derive(Debug)]
+pub enum Admission {
+    Granted,
+    /// With the condition that held.
+    Skipped(String),
+    Refused(String),
+}
+
+/// How far a step had come when the run was last seen.
+#[derive(Clone, Debug, Default)]
+pub enum Past {
+    #[default]
+    Nothing,
+    /// It is asked for anew, so the cache must not answer for it.
+    Discarded,
+    /// It was interrupted after this many failed tries.
+    Tried(u32),
+    Finished {
+        was_skipped: bool,
+        outputs: Values,
+        is_accepted: bool,
+    },
+}
+
+impl Job {
+    /// For traces, which must not show values.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Job::Admit => "admit",
+            Job::LookUp { .. } => "look up",
+            Job::Execute { .. } => "execute",
+            Job::EvaluateFallback => "evaluate the fallback",
+            Job::Verify { .. } => "verify",
+            Job::Publish { .. } => "publish",
+            Job::Accept { .. } => "accept",
+            Job::Wait(_) => "wait",
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! How a run is watched.
+
+use crate::record::Record;
+use crate::report::Report;
+
+/// Only reads. Whatever it is given has had its secrets masked.
+pub trait Observer: Send + Sync {
+    /// `report` already includes `record`.
+    fn record(&self, record: &Record, report: &Report);
+    /// One or more whole lines.
+    fn log(&self, step_id: &str, lines: &str);
+    /// Something went wrong that does not change the run's result.
+    fn warn(&self, message: &str);
+}

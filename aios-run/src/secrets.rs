@@ -1,0 +1,80 @@
+//! Keeps the values of secret variables out of logs and errors.
+
+use std::borrow::Cow;
+
+use aho_corasick::AhoCorasick;
+
+const MASK: &str = "***";
+
+/// A shorter line of a secret, such as a brace, would mask half of any log.
+const SHORTEST_PART: usize = 4;
+
+#[derive(Default)]
+pub(crate) struct Secrets {
+    finder: Option<AhoCorasick>,
+}
+
+impl Secrets {
+    pub fn from_environment(variables: &[String]) -> Secrets {
+        Secrets::new(variables.iter().filter_map(|name| std::env::var(name).ok()))
+    }
+
+    fn new(values: impl Iterator<Item = String>) -> Secrets {
+        let mut forms = Vec::new();
+        for value in values {
+            // Logs are masked a line at a time, and messages may quote a value as JSON.
+            let parts = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_PART);
+            forms.extend(parts.map(String::from));
+            let quoted = serde_json::Value::from(value.as_str()).to_string();
+            forms.extend([quoted[1..quoted.len() - 1].to_owned(), value]);
+        }
+        forms.retain(|form| !form.trim().is_empty());
+        Secrets { finder: (!forms.is_empty()).then(|| AhoCorasick::new(forms).ok()).flatten() }
+    }
+
+    pub fn longest(&self) -> usize {
+        self.finder.as_ref().map_or(0, AhoCorasick::max_pattern_len)
+    }
+
+    /// Masks, and only then shortens to about `limit` bytes: a cut secret would not be found.
+    pub fn mask<'t>(&self, text: &'t str, limit: usize) -> Cow<'t, str> {
+        let found = self.finder.iter().flat_map(|finder| finder.find_overlapping_iter(text));
+        let mut found: Vec<_> =
+            found.map(|found| found.range()).filter(|it| it.start < limit).collect();
+        if found.is_empty() && text.len() <= limit {
+            return text.into();
+        }
+        found.sort_by_key(|range| range.start);
+        let mut masked = String::new();
+        let mut position = 0;
+        for range in found {
+            if range.start >= position {
+                masked.extend([&text[position..range.start], MASK]);
+            }
+            position = position.max(range.end);
+        }
+        let end = text.floor_char_boundary(limit).max(position);
+        masked.extend([&text[position..end], if end < text.len() { "…" } else { "" }]);
+        masked.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn secrets(values: &[&str]) -> Secrets {
+        Secrets::new(values.iter().map(|value| (*value).to_owned()))
+    }
+
+    #[test]
+    fn masks_overlapping_quoted_and_multiline_secrets() {
+        let secrets = secrets(&["abcdef", "defghi", "pa\"ss", "line one\nline two"]);
+        assert_eq!(secrets.mask(r#"abcdefghi "pa\"ss" line two"#, 100), r#"*** "***" ***"#);
+    }
+
+    #[test]
+    fn a_cut_leaves_no_part_of_a_secret() {
+        assert_eq!(secrets(&["topsecret"]).mask("key topsecret and more", 7), "key ***…");
+    }
+}

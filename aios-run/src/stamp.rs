@@ -1,0 +1,162 @@
+//! What a step's result depends on, hashed part by part so that a difference can be named.
+
+use std::collections::HashMap;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use aios_spec::Step;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use crate::store::DATA_FOLDER;
+
+const DEFINITION: &str = "definition";
+const FILE: &str = "file:";
+const INPUT: &str = "input:";
+
+/// A file this fresh could change again without its time changing, so its hash is not remembered.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+
+/// From the name of each part to its hash.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stamp(IndexMap<String, String>);
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Change<'s> {
+    Definition,
+    File(&'s str),
+    Input(&'s str),
+}
+
+impl Stamp {
+    /// The step's own text, and the files that it refers to.
+    pub(crate) fn of_definition(step: &Step, contents: &Contents) -> Stamp {
+        let mut stamp = Stamp::default();
+        stamp.0.insert(DEFINITION.into(), short(step.task.digest.into()));
+        for path in &step.files {
+            stamp.add_file(path, contents.hash(path));
+        }
+        stamp
+    }
+
+    pub(crate) fn add_file(&mut self, path: &Path, hash: String) {
+        self.0.insert(format!("{FILE}{}", path.display()), hash);
+    }
+
+    pub(crate) fn add_input(&mut self, name: &str, hash: String) {
+        self.0.insert(format!("{INPUT}{name}"), hash);
+    }
+
+    pub(crate) fn has_file(&self, path: &str) -> bool {
+        self.0.contains_key(&format!("{FILE}{path}"))
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.0.keys().filter_map(|part| part.strip_prefix(FILE)).map(Path::new)
+    }
+
+    pub(crate) fn key(&self) -> [u8; 32] {
+        let parts = self.0.iter().flat_map(|(part, hash)| [part, "\0", hash, "\0"]);
+        blake3::hash(parts.collect::<String>().as_bytes()).into()
+    }
+
+    pub(crate) fn changes<'s>(&'s self, earlier: &'s Stamp) -> Vec<Change<'s>> {
+        let differing = self.0.iter().filter(|(part, hash)| earlier.0.get(*part) != Some(hash));
+        let gone = earlier.0.keys().filter(|part| !self.0.contains_key(*part));
+        let name = |part: &'s String| match (part.strip_prefix(FILE), part.strip_prefix(INPUT)) {
+            (Some(path), _) => Change::File(path),
+            (_, Some(name)) => Change::Input(name),
+            _ => Change::Definition,
+        };
+        differing.map(|(part, _)| part).chain(gone).map(name).collect()
+    }
+}
+
+impl Change<'_> {
+    pub fn list(changes: &[Change]) -> String {
+        let words = changes.iter().map(|change| match change {
+            Change::Definition => "its definition".to_owned(),
+            Change::File(path) => (*path).to_owned(),
+            Change::Input(name) => format!("the input `{name}`"),
+        });
+        format!("{} changed", words.collect::<Vec<_>>().join(" and "))
+    }
+}
+
+pub(crate) fn hash_value(value: &Value) -> String {
+    let mut hasher = blake3::Hasher::new();
+    // Writing to a hasher cannot fail, and a `Value` always serialises.
+    let _ = serde_json::to_writer(&mut hasher, value);
+    short(hasher.finalize())
+}
+
+/// 128 bits.
+fn short(hash: blake3::Hash) -> String {
+    hash.to_hex()[..32].to_owned()
+}
+
+/// Hashes files and folders under the project root, and remembers those that have not changed.
+pub(crate) struct Contents {
+    root: PathBuf,
+    known: Mutex<HashMap<PathBuf, (Identity, String)>>,
+}
+
+type Identity = (u64, u64, i64, i64);
+
+impl Contents {
+    pub fn new(root: &Path) -> Contents {
+        Contents { root: root.into(), known: Mutex::default() }
+    }
+
+    pub fn hash(&self, path: &Path) -> String {
+        self.try_hash(&self.root.join(path))
+            .unwrap_or_else(|error| format!("unreadable: {}", error.kind()))
+    }
+
+    fn try_hash(&self, path: &Path) -> io::Result<String> {
+        let metadata = fs::metadata(path)?;
+        if !metadata.is_dir() {
+            return self.hash_file(path, &metadata);
+        }
+        let mut hasher = blake3::Hasher::new();
+        for file in files_under(path) {
+            let hash = fs::metadata(&file).and_then(|metadata| self.hash_file(&file, &metadata))?;
+            hasher.update(file.strip_prefix(path).unwrap_or(&file).as_os_str().as_encoded_bytes());
+            hasher.update(&[0]).update(hash.as_bytes());
+        }
+        Ok(short(hasher.finalize()))
+    }
+
+    fn hash_file(&self, path: &Path, metadata: &Metadata) -> io::Result<String> {
+        if !metadata.is_file() {
+            return Err(io::ErrorKind::InvalidInput.into());
+        }
+        let identity = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
+        if let Some((_, hash)) = self.known().get(path).filter(|(known, _)| *known == identity) {
+            return Ok(hash.clone());
+        }
+        let is_settled = metadata.modified()?.elapsed().is_ok_and(|age| age > CLOCK_TICK);
+        let hash = short(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize());
+        if is_settled {
+            self.known().insert(path.into(), (identity, hash.clone()));
+        }
+        Ok(hash)
+    }
+
+    fn known(&self) -> MutexGuard<'_, HashMap<PathBuf, (Identity, String)>> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The regular files at or below `path`, in a fixed order, without our own data.
+pub(crate) fn files_under(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    let entries = walk.filter_entry(|entry| entry.file_name() != DATA_FOLDER).flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+}

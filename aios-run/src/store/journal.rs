@@ -1,0 +1,200 @@
+//! A run's records, in SQLite.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use aios_plugin_api::Values;
+use jiff::Timestamp;
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::syncer::Syncer;
+use crate::error::{At, Error};
+use crate::record::{Record, RunStatus, Settlement};
+use crate::report::Report;
+
+const VERSION: u32 = 1;
+
+/// Nothing is synced while the file is set up: an empty journal has nothing to lose.
+const SCHEMA: &str = "
+    PRAGMA synchronous = OFF;
+    PRAGMA auto_vacuum = INCREMENTAL;
+    PRAGMA journal_mode = MEMORY;
+    BEGIN;
+    CREATE TABLE record (body TEXT NOT NULL, persisted_values TEXT, passing_values TEXT);
+    CREATE TABLE summary (body TEXT NOT NULL);
+    PRAGMA user_version = 1;
+    COMMIT;
+    PRAGMA journal_mode = WAL;
+";
+
+/// A commit reaches the system at once, which is enough for `kill -9`; the `Syncer` does the rest.
+const WRITING: &str = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;";
+
+const DROP_PASSING_VALUES: &str =
+    "UPDATE record SET passing_values = NULL WHERE passing_values NOT NULL";
+
+/// What a list of runs shows, kept apart so that it can be read without the records.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub run_id: String,
+    pub workflow: PathBuf,
+    pub status: RunStatus,
+    pub started_at: Timestamp,
+    pub duration_ms: u64,
+    pub steps: usize,
+    /// As of the end of the last sitting.
+    pub cost_usd: Option<f64>,
+}
+
+pub(crate) struct Journal {
+    path: PathBuf,
+    /// Before the connection, so that it has stopped when that closes.
+    syncer: Option<Syncer>,
+    connection: Connection,
+}
+
+type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+
+impl Journal {
+    pub fn create(path: &Path) -> Result<Journal, Error> {
+        let connection = Connection::open(path).at(path)?;
+        connection.execute_batch(SCHEMA).at(path)?;
+        Ok(Journal { path: path.into(), syncer: None, connection })
+    }
+
+    pub fn open(path: &Path) -> Result<Journal, Error> {
+        let connection =
+            Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)
+                .at(path)?;
+        connection.busy_timeout(Duration::from_secs(10)).at(path)?;
+        let journal = Journal { path: path.into(), syncer: None, connection };
+        match journal.version()? {
+            0..=VERSION => Ok(journal),
+            newer => Err(format!(
+                "it is in format {newer}, and this aios reads up to {VERSION}; upgrade aios"
+            ))
+            .at(path),
+        }
+    }
+
+    /// 0 while it is being set up.
+    fn version(&self) -> Result<u32, Error> {
+        self.connection.pragma_query_value(None, "user_version", |row| row.get(0)).at(&self.path)
+    }
+
+    /// `report` includes `record`. Nothing is visible or safe until [`Journal::commit`].
+    pub fn append(&mut self, record: &Record, report: &Report) -> Result<(), Error> {
+        self.try_append(record, report).at(&self.path)
+    }
+
+    fn try_append(&mut self, record: &Record, report: &Report) -> Fallible<()> {
+        if self.syncer.is_none() {
+            self.connection.execute_batch(WRITING)?;
+            self.syncer = Some(Syncer::start(&self.path)?);
+        }
+        let database = &self.connection;
+        if database.is_autocommit() {
+            database.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
+        }
+        let values = |persisted| match record {
+            Record::Settled(settlement) => stored_values(settlement, persisted),
+            _ => Ok(None),
+        };
+        let row = (serde_json::to_string(record)?, values(true)?, values(false)?);
+        database.prepare_cached("INSERT INTO record VALUES (?, ?, ?)")?.execute(row)?;
+
+        if let Record::Opened(_) | Record::Ended { .. } = record {
+            let summary = serde_json::to_string(&Summary::of(report))?;
+            database.execute("REPLACE INTO summary (rowid, body) VALUES (1, ?)", [summary])?;
+        }
+        if let Record::Ended { status: RunStatus::Succeeded, .. } = record
+            && database.execute(DROP_PASSING_VALUES, [])? > 0
+        {
+            // Freed pages still hold their bytes until they are cut off the file.
+            database.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    pub fn commit(&mut self) -> Result<(), Error> {
+        if let Some(syncer) = self.syncer.as_ref().filter(|_| !self.connection.is_autocommit()) {
+            self.connection
+                .prepare_cached("COMMIT")
+                .and_then(|mut it| it.execute([]))
+                .at(&self.path)?;
+            syncer.note_write().at(&self.path)?;
+        }
+        Ok(())
+    }
+
+    pub fn summary(&self) -> Result<Option<Summary>, Error> {
+        if self.version()? == 0 {
+            return Ok(None);
+        }
+        let body = self
+            .connection
+            .query_row("SELECT body FROM summary", [], |row| row.get::<_, String>(0));
+        body.optional()
+            .at(&self.path)?
+            .map(|body| serde_json::from_str(&body))
+            .transpose()
+            .at(&self.path)
+    }
+
+    pub fn replay(&self) -> Result<Report, Error> {
+        if self.summary()?.is_none() {
+            return Err("the run had not begun; start a new one").at(&self.path);
+        }
+        self.try_replay().map_err(|error| format!("it is damaged: {error}")).at(&self.path)
+    }
+
+    fn try_replay(&self) -> Fallible<Report> {
+        let mut report = Report::default();
+        let mut statement = self.connection.prepare("SELECT * FROM record ORDER BY rowid")?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            let mut record: Record = serde_json::from_str(row.get_ref(0)?.as_str()?)?;
+            if let Record::Settled(settlement) = &mut record {
+                let mut values = Values::new();
+                for column in [1, 2] {
+                    if let Some(text) = row.get_ref(column)?.as_str_or_null()? {
+                        values.extend(serde_json::from_str::<Values>(text)?);
+                    }
+                }
+                settlement
+                    .outputs
+                    .iter_mut()
+                    .for_each(|output| output.value = values.swap_remove(&output.name));
+            }
+            report.apply(&record);
+        }
+        Ok(report)
+    }
+}
+
+fn stored_values(settlement: &Settlement, persisted: bool) -> Fallible<Option<String>> {
+    let mut outputs =
+        settlement.outputs.iter().filter(|output| output.persisted == persisted).peekable();
+    if outputs.peek().is_none() {
+        return Ok(None);
+    }
+    let mut json = Vec::new();
+    serde_json::Serializer::new(&mut json)
+        .collect_map(outputs.map(|output| (&output.name, &output.value)))?;
+    Ok(Some(String::from_utf8(json)?))
+}
+
+impl Summary {
+    fn of(report: &Report) -> Summary {
+        Summary {
+            run_id: report.opening.run_id.clone(),
+            workflow: report.opening.workflow.clone(),
+            status: report.status,
+            started_at: report.started_at.unwrap_or(report.opening.at),
+            duration_ms: report.duration_ms,
+            steps: report.steps.len(),
+            cost_usd: report.cost_usd().filter(|_| report.status != RunStatus::Running),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Puts commits on the disk itself within 100 ms, without making any step wait for it.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+const INTERVAL: Duration = Duration::from_millis(50);
+
+/// Its thread ends when it is dropped. Closing the database syncs whatever came after.
+pub struct Syncer {
+    shared: Arc<Shared>,
+    _keep_going: mpsc::Sender<()>,
+}
+
+#[derive(Default)]
+struct Shared {
+    is_dirty: AtomicBool,
+    failure: OnceLock<String>,
+}
+
+impl Syncer {
+    pub fn start(database: &Path) -> io::Result<Syncer> {
+        let shared = Arc::<Shared>::default();
+        let (keep_going, dropped) = mpsc::channel();
+        // SQLite keeps no lock on this file, so opening and closing it here releases none.
+        let log = PathBuf::from(format!("{}-wal", database.display()));
+        let watched = shared.clone();
+        std::thread::Builder::new().name("journal sync".into()).spawn(move || {
+            let mut file = None;
+            while dropped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                if watched.is_dirty.swap(false, Ordering::AcqRel)
+                    && let Err(error) = sync(&log, &mut file)
+                {
+                    watched.failure.get_or_init(|| error.to_string());
+                }
+            }
+        })?;
+        Ok(Syncer { shared, _keep_going: keep_going })
+    }
+
+    /// Fails if an earlier write could not be synced.
+    pub fn note_write(&self) -> Result<(), &str> {
+        self.shared.is_dirty.store(true, Ordering::Release);
+        self.shared.failure.get().map_or(Ok(()), |why| Err(why))
+    }
+}
+
+fn sync(log: &Path, file: &mut Option<File>) -> io::Result<()> {
+    if file.is_none() {
+        // The first time, also the folders that lead to it, up to `.aios`.
+        for folder in log.ancestors().skip(1).take(3) {
+            File::open(folder)?.sync_all()?;
+        }
+        *file = Some(File::open(log)?);
+    }
+    file.as_ref().map_or(Ok(()), File::sync_data)
+}
