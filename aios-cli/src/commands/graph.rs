@@ -1,0 +1,24 @@
+//! `aios graph`
+
+use aios_spec::Code;
+
+use crate::args::{Graph, GraphFormat};
+use crate::draw::Drawing;
+use crate::exit::Exit;
+use crate::{load, terminal};
+
+/// A workflow with any other error can still be drawn, which helps in mending it.
+const UNDRAWABLE: [Code; 3] = [Code::NoTask, Code::UnreadableFile, Code::Cycle];
+
+pub fn graph(args: &Graph) -> anyhow::Result<Exit> {
+    let workflow = load::workflow(&args.path, |diagnostic| UNDRAWABLE.contains(&diagnostic.code))?;
+    let drawing = Drawing::of(&workflow.plan);
+    match args.format {
+        GraphFormat::Text => terminal::print_text(&drawing.text()),
+        GraphFormat::Mermaid => terminal::print_text(&drawing.mermaid()),
+        GraphFormat::Dot => terminal::print_text(&drawing.dot()),
+        GraphFormat::Svg => terminal::print_text(&drawing.svg()?),
+        GraphFormat::Json => terminal::print_json(&drawing.json()),
+    }?;
+    Ok(Exit::Succeeded)
+}

@@ -1,0 +1,70 @@
+//! `aios validate`
+
+use aios_spec::{Analysis, Severity};
+use serde_json::{Value, json};
+
+use crate::args::{Validate, ValidateFormat};
+use crate::exit::Exit;
+use crate::{load, terminal, words};
+
+pub fn validate(&Validate { ref paths, strict, format }: &Validate) -> anyhow::Result<Exit> {
+    let analysis = load::analyse(paths)?;
+    match format {
+        ValidateFormat::Human => print_for_people(&analysis, strict)?,
+        ValidateFormat::Json => terminal::print_json(&as_json(&analysis, strict))?,
+    }
+    Ok(if analysis.count(Severity::Error, strict) == 0 { Exit::Succeeded } else { Exit::Failed })
+}
+
+fn print_for_people(analysis: &Analysis, strict: bool) -> anyhow::Result<()> {
+    let steps = analysis.workflows.iter().map(|workflow| workflow.plan.steps.len()).sum();
+    let errors = words::count(analysis.count(Severity::Error, strict), "error");
+    let warnings = words::count(analysis.count(Severity::Warning, strict), "warning");
+    terminal::print(|stdout| {
+        for diagnostic in &analysis.diagnostics {
+            writeln!(
+                stdout,
+                "{}\n",
+                diagnostic.render(&analysis.sources, strict, console::colors_enabled())
+            )?;
+        }
+        writeln!(stdout, "Checked {}: {errors}, {warnings}", words::count(steps, "step"))
+    })
+}
+
+fn as_json(analysis: &Analysis, strict: bool) -> Value {
+    let steps = analysis.workflows.iter().flat_map(|workflow| &workflow.plan.steps);
+    let tasks = steps.map(|step| &step.task).map(|task| {
+        let place = analysis.sources.location(task.name.span);
+        json!({
+            "file": place.file,
+            "line": place.line,
+            "id": *task.id,
+            "task": *task.name,
+            "executor": task.executor.as_deref(),
+            "inputs": task.inputs.iter().map(|input| &*input.name).collect::<Vec<_>>(),
+            "outputs": task.outputs.iter().map(|output| &*output.name).collect::<Vec<_>>(),
+        })
+    });
+    let diagnostics = analysis.diagnostics.iter().map(|diagnostic| {
+        let place = analysis.sources.location(diagnostic.span);
+        let related = diagnostic.related.iter().map(|(span, label)| {
+            let place = analysis.sources.location(*span);
+            json!({ "file": place.file, "line": place.line, "column": place.column, "message": label })
+        });
+        json!({
+            "file": place.file,
+            "line": place.line,
+            "column": place.column,
+            "severity": diagnostic.severity(strict),
+            "code": diagnostic.code.name(),
+            "message": diagnostic.message,
+            "help": diagnostic.help,
+            "related": Value::from_iter(related),
+        })
+    });
+    Value::from_iter([
+        ("tasks", Value::from_iter(tasks)),
+        ("diagnostics", Value::from_iter(diagnostics)),
+    ])
+}

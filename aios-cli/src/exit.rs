@@ -1,0 +1,22 @@
+//! Exit codes. They are a public interface.
+
+use aios_run::RunStatus;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exit {
+    Succeeded = 0,
+    Failed = 1,
+    /// The call, the workflow or the inputs are wrong.
+    NothingRan = 2,
+    Interrupted = 130,
+}
+
+impl From<RunStatus> for Exit {
+    fn from(status: RunStatus) -> Exit {
+        match status {
+            RunStatus::Succeeded => Exit::Succeeded,
+            RunStatus::Failed => Exit::Failed,
+            RunStatus::Cancelled | RunStatus::Interrupted | RunStatus::Running => Exit::Interrupted,
+        }
+    }
+}

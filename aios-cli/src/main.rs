@@ -1,0 +1,53 @@
+//! The `aios` command: arguments in, words and an exit code out. It holds no run policy.
+
+mod args;
+mod commands;
+mod draw;
+mod exit;
+mod json;
+mod load;
+mod progress;
+mod summary;
+mod terminal;
+mod words;
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::Parser;
+use tracing::Level;
+
+use crate::args::{Args, Command};
+use crate::exit::Exit;
+
+fn main() -> ExitCode {
+    let exit = dispatch(Args::parse()).unwrap_or_else(|error| {
+        terminal::report_error(&error);
+        Exit::NothingRan
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(args: Args) -> anyhow::Result<Exit> {
+    if args.verbose > 0 {
+        let level = if args.verbose == 1 { Level::DEBUG } else { Level::TRACE };
+        let tracer = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
+        tracer
+            .with_ansi(console::colors_enabled_stderr())
+            .with_timer(tracing_subscriber::fmt::time::uptime())
+            .init();
+    }
+    if let Some(folder) = &args.directory {
+        std::env::set_current_dir(folder)
+            .with_context(|| format!("cannot enter {}", folder.display()))?;
+    }
+    match args.command {
+        Command::Init(args) => commands::init(&args),
+        Command::Validate(args) => commands::validate(&args),
+        Command::Graph(args) => commands::graph(&args),
+        Command::Run(args) => commands::run(args),
+        Command::Resume(args) => commands::resume(args),
+        Command::Runs(args) => commands::runs(&args),
+        Command::Show(args) => commands::show(&args),
+    }
+}
