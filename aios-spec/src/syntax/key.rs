@@ -90,8 +90,8 @@ keys! {
     Dependencies = "dependencies" | "depends_on",
     BreakingChanges = "breaking_changes",
     Author = "author",
-    CreatedAt = "created_at",
-    UpdatedAt = "updated_at",
+    CreatedAt = "created_at" | "created",
+    UpdatedAt = "updated_at" | "updated",
 
     Heuristics = "heuristics",
     Axioms = "axioms",
