@@ -1,0 +1,130 @@
+//! The work that is timed.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::product::write;
+
+type Writer = Box<dyn Fn(&Path) -> Result<()>>;
+
+/// Is given the project, what the tool printed, and the round, from 0.
+type Checker = Box<dyn Fn(&Path, &str, usize) -> Result<()>>;
+
+pub struct Case {
+    pub name: String,
+    pub jobs: usize,
+    /// Writes `workflow.md`, and a `Makefile` if make can do the same work.
+    pub write: Writer,
+    pub check: Checker,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Counter {
+    Python,
+    JavaScript,
+    Logic,
+    CheckedLogic,
+    CachedPython,
+}
+
+pub fn all() -> Vec<Case> {
+    let alone = |_| None;
+    let chained = |step: usize| step.checked_sub(1);
+    vec![
+        counting("A chain of 1,000 Python functions", Counter::Python, 1000),
+        counting("One Python function", Counter::Python, 1),
+        counting("A chain of 1,000 JavaScript functions", Counter::JavaScript, 1000),
+        counting("A chain of 1,000 `logic` steps", Counter::Logic, 1000),
+        counting(
+            "A chain of 1,000 `logic` steps with two checks each",
+            Counter::CheckedLogic,
+            1000,
+        ),
+        counting("A chain of 10,000 `logic` steps", Counter::Logic, 10_000),
+        counting("A chain of 1,000 cached steps", Counter::CachedPython, 1000),
+        shell("A chain of 1,000 shell scripts", 1000, chained),
+        shell("1,000 independent shell scripts, two at a time", 1000, alone),
+        shell("One shell script", 1, alone),
+    ]
+}
+
+fn header(step: usize) -> String {
+    format!(
+        "## Step {step}: Work\n\ntask: work{step}()\nresponsável: bench\nresponsavel_type: Worker\natomic_layer: Config\n"
+    )
+}
+
+/// Each step adds one to the number that it is given.
+fn counting(name: &str, counter: Counter, steps: usize) -> Case {
+    let step = move |step: usize| {
+        let origin = step
+            .checked_sub(1)
+            .map_or("User Input, padrão: 0".into(), |it| format!("Step {it}, obrigatório: true"));
+        let destination =
+            if step + 1 == steps { "output".into() } else { format!("Step {}", step + 1) };
+        let (logic, sections) = match counter {
+            Counter::Python => ("", "**Scripts:**\n- steps.py\n"),
+            Counter::CachedPython => {
+                ("", "**Scripts:**\n- steps.py\n\n**Performance:**\n- cacheable: true\n")
+            }
+            Counter::JavaScript => ("", "**Scripts:**\n- steps.mjs\n"),
+            Counter::Logic => ("logic: |\n  return { n: n + 1 }\n", ""),
+            Counter::CheckedLogic => (
+                "logic: |\n  return { n: n + 1 }\n",
+                "**Checklist:**\n  pre-conditions:\n    - [ ] n >= 0\n  post-conditions:\n    - [ ] expect(n).toBe(inputs.n + 1)\n",
+            ),
+        };
+        let data = format!(
+            "**Entrada:**\n- n: integer ({origin})\n\n**Saída:**\n- n: integer (destino: {destination}, persistido: false)"
+        );
+        format!("{}{logic}\n{data}\n\n{sections}\n", header(step))
+    };
+    let write_project = move |folder: &Path| {
+        let python =
+            |step| format!("def work{step}(inputs):\n    return {{'n': inputs['n'] + 1}}\n");
+        let javascript =
+            |step| format!("export const work{step} = ({{ n }}) => ({{ n: n + 1 }});\n");
+        write(folder, "steps.py", &(0..steps).map(python).collect::<String>())?;
+        write(folder, "steps.mjs", &(0..steps).map(javascript).collect::<String>())?;
+        write(folder, "workflow.md", &(0..steps).map(step).collect::<String>())
+    };
+    let check = move |folder: &Path, printed: &str, round| {
+        ensure!(printed == format!("n: {steps}\n"), "the result is {printed}");
+        let status =
+            if counter == Counter::CachedPython && round > 0 { "cached" } else { "succeeded" };
+        let log = fs::read_to_string(folder.join("progress.log"))?;
+        ensure!(log.contains(&format!(" {steps} {status}\n")), "not every step is {status}");
+        Ok(())
+    };
+    Case { name: name.into(), jobs: 2, write: Box::new(write_project), check: Box::new(check) }
+}
+
+/// Each step runs one script, which adds a byte to a file.
+fn shell(name: &str, steps: usize, after: fn(usize) -> Option<usize>) -> Case {
+    let write_project = move |folder: &Path| {
+        let step = |step| {
+            let needs = after(step).map(|it| format!("Step {it}")).unwrap_or_default();
+            let sections = "**Entrada:** N/A\n**Saída:** N/A\n\n**Scripts:**\n- step.sh\n";
+            format!("{}\n{sections}\n**Metadata:**\n- dependencies: [{needs}]\n\n", header(step))
+        };
+        let rule = |step| {
+            format!(
+                "s{step}: {}\n\t/bin/sh step.sh\n",
+                after(step).map(|it| format!("s{it}")).unwrap_or_default()
+            )
+        };
+        let targets: String = (0..steps).map(|step| format!(" s{step}")).collect();
+        let rules: String = (0..steps).map(rule).collect();
+        write(folder, "step.sh", "#!/bin/sh\necho >> count\n")?;
+        write(folder, "Makefile", &format!("all:{targets}\n.PHONY: all{targets}\n{rules}"))?;
+        write(folder, "workflow.md", &(0..steps).map(step).collect::<String>())
+    };
+    let check = move |folder: &Path, _: &str, _| {
+        let count = fs::read(folder.join("count"))?.len();
+        ensure!(count == steps, "{count} scripts ran");
+        Ok(fs::remove_file(folder.join("count"))?)
+    };
+    Case { name: name.into(), jobs: 2, write: Box::new(write_project), check: Box::new(check) }
+}

@@ -1,0 +1,103 @@
+//! Times whole processes with default settings, in turns, and checks the result of each.
+
+mod cases;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+
+use crate::product::Aios;
+use cases::Case;
+
+pub fn run(filter: &str, rounds: usize) -> anyhow::Result<()> {
+    let bench = Bench { aios: Aios::build("release")?, path: path_without_shims()? };
+    println!("| Work | aios | make | Ratio |\n|---|--:|--:|--:|");
+    for case in cases::all().iter().filter(|case| case.name.contains(filter)) {
+        let (aios, make) = bench.measure(case, rounds.max(1)).with_context(|| case.name.clone())?;
+        let beside =
+            make.map(|make| format!("{} | {:.2}", millis(make), aios.div_duration_f64(make)));
+        println!("| {} | {} | {} |", case.name, millis(aios), beside.unwrap_or(" | ".into()));
+    }
+    Ok(())
+}
+
+struct Bench {
+    aios: Aios,
+    path: OsString,
+}
+
+impl Bench {
+    /// The medians for aios and for make, after one round that is not counted.
+    fn measure(&self, case: &Case, rounds: usize) -> anyhow::Result<(Duration, Option<Duration>)> {
+        let project = tempfile::tempdir()?;
+        let folder = project.path();
+        (case.write)(folder)?;
+        let jobs = format!("-j{}", case.jobs);
+        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        for round in 0..=rounds {
+            let (time, printed) =
+                self.time(&self.aios.0, &["run", "workflow.md", &jobs], folder)?;
+            (case.check)(folder, &printed, round)?;
+            ours.push(time);
+            if folder.join("Makefile").exists() {
+                let (time, printed) = self.time(Path::new("make"), &["-s", "-r", &jobs], folder)?;
+                (case.check)(folder, &printed, round)?;
+                theirs.push(time);
+            }
+        }
+        Ok((median(ours).unwrap_or_default(), median(theirs)))
+    }
+
+    /// Progress goes to a file, as it does in CI.
+    fn time(
+        &self,
+        program: &Path,
+        arguments: &[&str],
+        folder: &Path,
+    ) -> anyhow::Result<(Duration, String)> {
+        let log = folder.join("progress.log");
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .stderr(std::fs::File::create(&log)?);
+        // Cargo points the loader at its own folders, which would slow every process that starts.
+        command.env("PATH", &self.path).env_remove("LD_LIBRARY_PATH");
+        let started = Instant::now();
+        let output =
+            command.output().with_context(|| format!("cannot start {}", program.display()))?;
+        let time = started.elapsed();
+        ensure!(
+            output.status.success(),
+            "{} failed:\n{}",
+            program.display(),
+            std::fs::read_to_string(log)?
+        );
+        Ok((time, String::from_utf8(output.stdout)?))
+    }
+}
+
+/// A version manager's shim can take 100 ms to find Python, so the real one goes first.
+fn path_without_shims() -> anyhow::Result<OsString> {
+    let script = "import os, sys; print(os.path.dirname(sys.executable), end='')";
+    let found =
+        Command::new("python3").args(["-c", script]).output().context("cannot start python3")?;
+    let rest = std::env::var_os("PATH").unwrap_or_default();
+    Ok(std::env::join_paths(
+        [String::from_utf8(found.stdout)?.into()].into_iter().chain(std::env::split_paths(&rest)),
+    )?)
+}
+
+fn median(mut times: Vec<Duration>) -> Option<Duration> {
+    let counted = times.get_mut(1..)?;
+    counted.sort();
+    counted.get(counted.len() / 2).copied()
+}
+
+fn millis(time: Duration) -> String {
+    format!("{:.1} ms", time.as_secs_f64() * 1000.0)
+}
