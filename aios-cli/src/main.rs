@@ -20,6 +20,9 @@ use tracing::Level;
 use crate::args::{Args, Command};
 use crate::exit::Exit;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let exit = dispatch(Args::parse()).unwrap_or_else(|error| {
         terminal::report_error(&error);

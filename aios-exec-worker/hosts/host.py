@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 CHANNEL = 3
 
 modules: dict[str, ModuleType] = {}
+environment: dict[str, str] = {}
 
 
 class PermanentError(Exception):
@@ -57,7 +58,9 @@ def find_function(path: str, names: list[str]) -> Callable[..., Any]:
 
 
 def invoke(call: dict[str, Any]) -> object:
-    os.environ.update(call["environment"])
+    for name, value in call["environment"].items():
+        if environment.get(name) != value:
+            os.environ[name] = environment[name] = value
     function = find_function(call["path"], call["names"])
     arguments = call["arguments"]
     result = function(*arguments) if isinstance(arguments, list) else function(arguments)
@@ -100,8 +103,7 @@ def serve() -> None:
             except (Exception, SystemExit) as error:
                 reply = json.dumps({"failure": describe(error)}).encode()
             sys.stderr.flush()
-            replies.write(reply)
-            replies.write(b"\n")
+            replies.write(reply + b"\n")
             replies.flush()
             os.chdir(root)
 

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use aios_plugin_api::{Arguments, Failure, Request, Supervisor};
 use aios_process::Tree;
 use heck::ToSnakeCase;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -24,6 +25,8 @@ const WITH_PRIVATE_CHANNEL: &str = r#"exec "$@" 3<&0 0</dev/null"#;
 
 /// How long a script's exit handlers may take once the run is over.
 const FAREWELL: Duration = Duration::from_secs(1);
+
+const SPIN: Duration = Duration::from_micros(100);
 
 #[derive(Serialize)]
 struct Call<'a> {
@@ -75,6 +78,7 @@ impl Interpreter {
         module: &Module,
         request: &Request,
         supervisor: &dyn Supervisor,
+        is_only_call: bool,
     ) -> Result<Value, Failure> {
         let broken = |error: &dyn std::error::Error| {
             Failure::transient(format!("cannot talk to the interpreter: {error}"))
@@ -85,6 +89,9 @@ impl Interpreter {
         let exchange = async {
             channel.write_all(&line).await?;
             drop(line);
+            if is_only_call {
+                spin_until_readable(channel.get_ref());
+            }
             channel.take(MAX_OUTPUT_BYTES).read_until(b'\n', &mut reply).await
         };
         let keep_logging = async {
@@ -132,6 +139,15 @@ impl Interpreter {
     pub async fn close(mut self) {
         drop(self.channel);
         let _ = tokio::time::timeout(FAREWELL, self.tree.wait()).await;
+    }
+}
+
+/// A quick function answers in less time than this thread takes to sleep and be woken.
+fn spin_until_readable(channel: &UnixStream) {
+    let started = Instant::now();
+    let mut watched = [PollFd::new(channel, PollFlags::IN)];
+    while poll(&mut watched, Some(&Timespec::default())) == Ok(0) && started.elapsed() < SPIN {
+        std::thread::yield_now();
     }
 }
 

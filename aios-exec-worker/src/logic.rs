@@ -17,20 +17,16 @@ pub async fn run(request: Request, supervisor: Arc<dyn Supervisor>) -> Result<Va
         return Err(Failure::permanent("`logic` takes a step's inputs"));
     };
     let host = Arc::new(StepHost { root: request.root, supervisor });
-    let evaluation = tokio::task::spawn_blocking(move || {
-        let bind = |name: String| {
-            let binding = match inputs.get(&name) {
-                Some(value) => Binding::copy_of(value),
-                None if name == "inputs" => Binding::copy_of(&inputs),
-                None => Binding::Undefined,
-            };
-            (name, binding)
+    let bind = |name: String| {
+        let binding = match inputs.get(&name) {
+            Some(value) => Binding::copy_of(value),
+            None if name == "inputs" => Binding::copy_of(&inputs),
+            None => Binding::Undefined,
         };
-        let scope = names.into_iter().map(bind).collect();
-        aios_js::evaluate(Job { body, scope, limits: LIMITS, host })
-    });
-    let evaluated = evaluation.await.map_err(|error| Failure::permanent(error.to_string()))?;
-    evaluated.map_err(|error| Failure::transient(error.to_string()))
+        (name, binding)
+    };
+    let job = Job { body, scope: names.into_iter().map(bind).collect(), limits: LIMITS, host };
+    aios_js::run(job).await.map_err(|error| Failure::transient(error.to_string()))
 }
 
 struct StepHost {

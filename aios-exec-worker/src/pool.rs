@@ -22,6 +22,7 @@ pub struct Pool {
     /// The most recently used is last.
     idle: Mutex<Vec<(Kind, Interpreter)>>,
     started: AtomicU32,
+    calls: AtomicU32,
 }
 
 impl Pool {
@@ -42,7 +43,9 @@ impl Pool {
                 })?
             }
         };
-        let result = interpreter.call(module, request, supervisor).await;
+        let is_only_call = self.calls.fetch_add(1, Ordering::Relaxed) == 0;
+        let result = interpreter.call(module, request, supervisor, is_only_call).await;
+        self.calls.fetch_sub(1, Ordering::Relaxed);
         if let Some(surplus) = self.put_back(kind, interpreter) {
             surplus.close().await;
         }

@@ -1,6 +1,6 @@
 //! A script as a program: JSON on stdin, JSON on stdout, logs on stderr.
 
-use std::io;
+use std::io::{self, Write};
 use std::pin::pin;
 use std::process::Stdio;
 use std::time::Duration;
@@ -18,6 +18,8 @@ use crate::streams::{self, LogPipe, MAX_OUTPUT_BYTES};
 /// How long a child that outlives the program may keep its pipes, as `tee` does while it finishes.
 const LINGER: Duration = Duration::from_millis(250);
 
+const SMALLEST_PIPE: usize = 4096;
+
 pub async fn run(
     program: &Program,
     request: &Request,
@@ -32,7 +34,8 @@ pub async fn run(
         ),
     };
     let input = serde_json::to_vec(&request.arguments).map_err(|error| cannot_run(error.into()))?;
-    let (mut tree, log) = spawn(program, request).map_err(cannot_run)?;
+    let (stdin, input) = prefill(input).map_err(cannot_run)?;
+    let (mut tree, log) = spawn(program, request, stdin).map_err(cannot_run)?;
     let (stdin, stdout) = (tree.child.stdin.take(), tree.child.stdout.take());
     let mut output = Vec::new();
 
@@ -97,13 +100,23 @@ pub async fn run(
     })
 }
 
-fn spawn(program: &Program, request: &Request) -> io::Result<(Tree, LogPipe)> {
+/// Small inputs are put in the pipe at once. Larger ones are given back, to be fed as they are read.
+fn prefill(input: Vec<u8>) -> io::Result<(Stdio, Vec<u8>)> {
+    if input.len() > SMALLEST_PIPE {
+        return Ok((Stdio::piped(), input));
+    }
+    let (reader, mut writer) = io::pipe()?;
+    writer.write_all(&input)?;
+    Ok((reader.into(), Vec::new()))
+}
+
+fn spawn(program: &Program, request: &Request, stdin: Stdio) -> io::Result<(Tree, LogPipe)> {
     let (log, log_writer) = LogPipe::open()?;
     let stdout = if request.wants_result { Stdio::piped() } else { log_writer.try_clone()?.into() };
     let mut command = Command::new(&program.command[0]);
     command.args(&program.command[1..]).current_dir(&request.root);
     command.envs(crate::environment(request));
-    command.stdin(Stdio::piped()).stdout(stdout).stderr(log_writer);
+    command.stdin(stdin).stdout(stdout).stderr(log_writer);
     tracing::debug!(step = request.step_id, command = ?program.command, "starting a program");
     Ok((Tree::spawn(&mut command, &request.idempotency_key)?, log))
 }

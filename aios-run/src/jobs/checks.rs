@@ -11,7 +11,7 @@ use aios_spec::model::Phase;
 use aios_spec::plan::{Gate, SUBJECT, Test};
 use serde_json::Value;
 
-use super::{Jobs, in_background};
+use super::Jobs;
 use crate::record::{CheckOutcome, CheckResult, Judge};
 use crate::values::nest;
 
@@ -142,6 +142,6 @@ impl Jobs<'_> {
             limits: CHECK_LIMITS,
             host: Arc::new(self.helper(id)),
         };
-        in_background(|| aios_js::evaluate(job)).await.map_err(|error| error.to_string())
+        aios_js::run(job).await.map_err(|error| error.to_string())
     }
 }

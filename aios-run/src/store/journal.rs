@@ -15,9 +15,11 @@ use crate::report::Report;
 
 const VERSION: u32 = 1;
 
-/// Nothing is synced while the file is set up: an empty journal has nothing to lose.
+/// Nothing is synced while the file is set up: an empty journal has nothing to lose. Pages are
+/// small because each step commits one.
 const SCHEMA: &str = "
     PRAGMA synchronous = OFF;
+    PRAGMA page_size = 1024;
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = MEMORY;
     BEGIN;

@@ -146,7 +146,9 @@ impl Reader<'_> {
             Some(label) => label.text,
             None => entry.value,
         };
-        let is_misspelt = !entry.value.is_empty() && Key::nearest(name.raw, allowed).is_some();
+        let is_misspelt = entry.label.is_some()
+            && !entry.value.is_empty()
+            && Key::nearest(name.raw, allowed).is_some();
         let is_prose = self.in_chapter && !entry.is_fenced && name.raw.contains(' ');
         if !(entry.is_bullet || entry.indent > 0)
             || is_misspelt

@@ -63,6 +63,7 @@ impl<'t> Scalar<'t> {
         let text = match self.style {
             Style::Literal => dedent(raw),
             Style::Folded => raw.lines().map(str::trim).collect::<Vec<_>>().join(" "),
+            Style::Inline if raw.len() == self.raw.len() && !raw.contains('\r') => raw.to_owned(),
             Style::Inline if raw.len() == self.raw.len() => raw.replace('\r', ""),
             Style::Inline if self.raw.starts_with('\'') => raw.replace("''", "'"),
             // Other escapes stay as they are, for the JavaScript inside to read.
@@ -70,14 +71,13 @@ impl<'t> Scalar<'t> {
                 raw.split("\\\\").map(|it| it.replace("\\\"", "\"")).collect::<Vec<_>>().join("\\")
             }
         };
-        let value = if text.is_ascii() || is_nfc(&text) { text } else { text.nfc().collect() };
-        Spanned { value, span }
+        Spanned { value: composed(text), span }
     }
 
     /// The value with its quotes, for a reader that gives them a meaning.
     pub fn verbatim(self) -> Spanned<String> {
         match self.style {
-            Style::Inline => Spanned { value: self.raw.nfc().collect(), span: self.span },
+            Style::Inline => Spanned { value: composed(self.raw.to_owned()), span: self.span },
             _ => self.text(),
         }
     }
@@ -120,6 +120,10 @@ impl<'t> Scalar<'t> {
     pub fn open_brackets(self) -> isize {
         structure(self.raw).map(|(_, byte, _)| nesting(byte)).sum()
     }
+}
+
+fn composed(text: String) -> String {
+    if text.is_ascii() || is_nfc(&text) { text } else { text.nfc().collect() }
 }
 
 fn nesting(byte: u8) -> isize {

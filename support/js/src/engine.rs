@@ -40,6 +40,7 @@ pub trait Host: Send + Sync {
 }
 
 /// What a name in scope stands for.
+#[derive(Clone)]
 pub enum Binding {
     /// JSON text, so that the code gets a copy.
     Json(Vec<u8>),
@@ -225,7 +226,7 @@ impl Engine {
 }
 
 /// Whether `name` stands in `code` as a word of its own, and not as a property.
-pub fn mentions(code: &str, name: &str) -> bool {
+pub(crate) fn mentions(code: &str, name: &str) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
     code.match_indices(name).any(|(at, _)| {
         let (before, after) = (&code[..at], &code[at + name.len()..]);

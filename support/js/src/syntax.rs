@@ -8,16 +8,13 @@ use oxc_ast_visit::Visit;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_semantic::{Scoping, SemanticBuilder};
 use oxc_span::{SourceType, Span};
+use oxc_syntax::identifier::is_identifier_name;
+use oxc_syntax::keyword::is_reserved_keyword;
 
 pub(crate) const MAX_CODE_BYTES: usize = 256 * 1024;
 
 /// The parser recurses, at worst once a byte, so its stack grows with the text.
 const STACK_PER_BYTE: usize = 4096;
-
-const RESERVED: &str = "arguments await break case catch class const continue debugger default \
-    delete do else enum eval export extends false finally for function if implements import in \
-    instanceof interface let new null package private protected public return static super switch \
-    this throw true try typeof var void while with yield";
 
 pub(crate) struct SyntaxError {
     pub message: String,
@@ -64,10 +61,7 @@ pub fn free_names(text: &str) -> Option<Vec<String>> {
 
 /// Whether code can use `name` as a variable.
 pub fn is_identifier(name: &str) -> bool {
-    let allowed = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
-    name.starts_with(|c: char| !c.is_numeric())
-        && name.chars().all(allowed)
-        && !RESERVED.split(' ').any(|word| word == name)
+    is_identifier_name(name) && !is_reserved_keyword(name) && !matches!(name, "arguments" | "eval")
 }
 
 pub(crate) fn range(span: Span) -> Range<usize> {
