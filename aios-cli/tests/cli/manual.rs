@@ -1,0 +1,77 @@
+//! What the README and the manual promise.
+
+use std::fs;
+use std::process::Command;
+
+use aios_spec::Code;
+
+use crate::project::{Project, repository};
+
+#[test]
+fn the_step_in_the_readme_runs() {
+    let readme = fs::read_to_string(repository().join("README.md")).unwrap();
+    let step = readme.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+    let project = Project::empty().with("count.md", step);
+    assert_eq!(
+        project.aios(&["run", "count.md", "-i", "text=one two three"]).exits(0).stdout,
+        "count: 3\n"
+    );
+    project.aios(&["run", "count.md", "-i", "text= "]).exits(1).says("`count > 0` is false");
+}
+
+#[test]
+fn every_diagnostic_is_in_the_manual() {
+    let page = fs::read_to_string(repository().join("docs/diagnostics.md")).unwrap();
+    let listed: Vec<_> =
+        page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+    assert_eq!(listed, Code::ALL.iter().map(|code| code.name()).collect::<Vec<_>>());
+}
+
+#[test]
+fn the_release_report_describes_a_real_history() {
+    let project = Project::empty();
+    for name in [
+        "aios.toml",
+        "workflow.md",
+        "schemas/Commit.json",
+        "scripts/history.py",
+        "scripts/report.py",
+    ] {
+        project.write(
+            name,
+            &fs::read_to_string(repository().join("examples/release-report").join(name)).unwrap(),
+        );
+    }
+    let git = |arguments: &[&str]| {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments);
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env_remove("GIT_AUTHOR_NAME")
+            .current_dir(project.path("repo"));
+        assert!(git.output().unwrap().status.success(), "git {arguments:?}");
+    };
+    project.write("repo/a.txt", "");
+    git(&["init"]);
+    for (number, subject) in ["Start", "feat: add <b>old", "Fix a typo"].into_iter().enumerate() {
+        project.write("repo/a.txt", &"line\n".repeat(number));
+        git(&["add", "."]);
+        git(&["commit", "-m", subject]);
+    }
+    git(&["commit", "--allow-empty", "-m", "Say nothing"]);
+    project.aios(&["validate", "--strict", "workflow.md"]).exits(0);
+    assert_eq!(project.run(&["-i", "repo=repo"]).exits(0).statuses()[5], "skipped");
+
+    git(&["tag", "v1.4.2", "HEAD~3"]);
+    let report =
+        project.aios(&["run", "workflow.md", "-i", "repo=repo", "--out", "out"]).exits(0).stdout;
+    for expected in [
+        "# Release 1.5.0",
+        "3 commits since v1.4.2",
+        "- feat: add \\<b\\>old (",
+        "| Test | 3 |",
+        "| a.txt | 2 | 2 |",
+    ] {
+        assert!(report.contains(expected), "{expected:?} is not in:\n{report}");
+    }
+    assert_eq!(project.read("out/release.md"), report);
+}

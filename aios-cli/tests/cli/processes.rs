@@ -1,0 +1,81 @@
+//! Nothing that a step started outlives a timeout, an interrupt or a crash.
+
+use std::process::Command;
+
+use rustix::process::Signal;
+
+use crate::project::{Project, finish, signal, step};
+
+/// Each starts a child that would write `late` after three seconds, notes its id, and hangs.
+const SPAWNERS: [(&str, &str); 4] = [
+    ("a.sh", "(sleep 3; touch late) & echo $! > child; sleep 60"),
+    (
+        "a.sh",
+        "setsid sh -c 'trap \"\" TERM; echo $$ > child; sleep 3; touch late' & trap '' TERM; sleep 60",
+    ),
+    (
+        "a.py",
+        "import subprocess, time\ndef spawn(_):\n    subprocess.Popen('echo $$ > child; sleep 3; touch late', shell=True, start_new_session=True)\n    time.sleep(60)\n",
+    ),
+    (
+        "a.js",
+        "exports.spawn = () => { require('child_process').exec('echo $$ > child; sleep 3; touch late'); for (;;); }",
+    ),
+];
+
+fn spawning((script, content): (&str, &str), rest: &str) -> Project {
+    Project::of(&[step("1", "spawn", &format!("**Scripts:**\n- {script}\n{rest}"))])
+        .with(script, content)
+}
+
+/// A process that is gone can write nothing later.
+pub fn is_alive(pid: &str) -> bool {
+    let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+    !matches!(state.trim_ascii(), [] | [b'Z', ..])
+}
+
+#[test]
+fn a_timeout_ends_the_whole_tree() {
+    for spawner in &SPAWNERS[..2] {
+        let project = spawning(*spawner, "**Error Handling:**\n- timeout: 1s");
+        assert_eq!(project.run(&[]).exits(1).each("error"), ["it timed out after 1s"]);
+        assert!(!is_alive(&project.wait_for("child")) && !project.path("late").exists());
+    }
+}
+
+#[test]
+fn ctrl_c_ends_the_whole_tree_and_leaves_the_run_resumable() {
+    for spawner in SPAWNERS {
+        let project = spawning(spawner, "");
+        let run = project.start(&["run", "workflow.md", "--json"]);
+        let child = project.wait_for("child");
+        signal(&run, Signal::INT);
+        let ran = finish(run).exits(130);
+        assert_eq!([&ran.json()["status"], &ran.statuses()[0]], ["cancelled", "cancelled"]);
+        assert!(!is_alive(&child) && !project.path("late").exists(), "{}", spawner.1);
+
+        project.edit("workflow.md", "**Scripts:**", "logic: return\n**Scripts:**");
+        project.resume(&[]).exits(0);
+    }
+}
+
+#[test]
+fn a_child_left_in_the_background_ends_with_its_program() {
+    let project = spawning(("a.sh", "sleep 60 & echo $! > child"), "");
+    project.run(&[]).exits(0);
+    crate::project::wait_until("the child to end", || !is_alive(&project.read("child")));
+}
+
+#[test]
+fn a_timeout_ends_inline_logic_and_a_hung_interpreter_is_replaced() {
+    let project = Project::of(&[step(
+        "1",
+        "spin",
+        "logic: for (;;);\n**Error Handling:**\n- timeout: 100ms",
+    )]);
+    assert_eq!(project.run(&[]).exits(1).each("error"), ["it timed out after 100ms"]);
+
+    let hangs_once = "import os, time\ndef spawn(_):\n    if os.environ['AIOS_ATTEMPT'] == '1':\n        time.sleep(60)\n";
+    let project = spawning(("a.py", hangs_once), "**Error Handling:**\n- timeout: 2s\n- retry: 9");
+    assert!(project.run(&[]).exits(0).each("attempts")[0].as_u64() > Some(1));
+}

@@ -1,0 +1,172 @@
+//! A project in a temporary folder, and ways to run `aios` in it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub struct Project {
+    folder: TempDir,
+}
+
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// A Worker step. `rest` is what follows its header.
+pub fn step(id: &str, task: &str, rest: &str) -> String {
+    let header = format!(
+        "task: {task}()\nresponsável: Tests\nresponsavel_type: Worker\natomic_layer: Config"
+    );
+    let empty = ["**Entrada:**", "**Saída:**"].into_iter().filter(|title| !rest.contains(title));
+    let empty: String = empty.map(|title| format!("{title} N/A\n")).collect();
+    format!("## Step {id}: Test\n\n{header}\n{}\n{empty}\n", rest.trim_matches('\n'))
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+impl Project {
+    pub fn empty() -> Project {
+        Project { folder: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn of(steps: &[String]) -> Project {
+        Project::empty().with("workflow.md", &steps.concat())
+    }
+
+    pub fn with(self, name: &str, content: &str) -> Project {
+        self.write(name, content);
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = self.read(name);
+        assert!(text.contains(old), "{name} has no {old:?}");
+        self.write(name, &text.replacen(old, new, 1));
+    }
+
+    /// Empty if the file is not there.
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    pub fn run_folder(&self, report: &Value) -> PathBuf {
+        self.path(".aios/runs").join(report["run_id"].as_str().unwrap())
+    }
+
+    /// Whether any byte of the run data holds `text`.
+    pub fn has_stored(&self, text: &str) -> bool {
+        let search = Command::new("grep").args(["-rqF", text]).arg(self.path(".aios")).status();
+        search.unwrap().success()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_aios"));
+        command
+            .args(arguments)
+            .current_dir(self.path(""))
+            .env("PWD", self.path(""))
+            .env("NO_COLOR", "1");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Child {
+        self.command(arguments).spawn().unwrap()
+    }
+
+    pub fn aios(&self, arguments: &[&str]) -> Ran {
+        finish(self.start(arguments))
+    }
+
+    pub fn run(&self, options: &[&str]) -> Ran {
+        self.aios(&[&["run", "workflow.md", "--json"], options].concat())
+    }
+
+    pub fn resume(&self, options: &[&str]) -> Ran {
+        self.aios(&[&["resume", "--json"], options].concat())
+    }
+
+    pub fn wait_for(&self, name: &str) -> String {
+        wait_until(name, || self.read(name).ends_with('\n'));
+        self.read(name)
+    }
+}
+
+pub fn finish(child: Child) -> Ran {
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran {
+        code: output.status.code().unwrap_or(-1),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+pub fn signal(child: &Child, signal: Signal) {
+    kill_process(Pid::from_child(child), signal).unwrap();
+}
+
+/// The limit only keeps a broken test from hanging.
+pub fn wait_until(what: &str, is_so: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !is_so() {
+        assert!(started.elapsed() < Duration::from_secs(60), "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Ran {
+        let tail =
+            &self.stderr[self.stderr.floor_char_boundary(self.stderr.len().saturating_sub(4000))..];
+        assert_eq!(self.code, code, "stderr:\n{tail}");
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Ran {
+        assert!(self.stderr.contains(text), "{text:?} is not in:\n{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("no JSON; stderr:\n{}", self.stderr))
+    }
+
+    /// One field of every step.
+    #[track_caller]
+    pub fn each(&self, field: &str) -> Vec<Value> {
+        self.json()["steps"].as_array().unwrap().iter().map(|step| step[field].clone()).collect()
+    }
+
+    #[track_caller]
+    pub fn statuses(&self) -> Vec<Value> {
+        self.each("status")
+    }
+
+    #[track_caller]
+    pub fn outputs(&self) -> Value {
+        self.json()["outputs"].take()
+    }
+}

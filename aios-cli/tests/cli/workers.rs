@@ -1,0 +1,175 @@
+//! Logic, functions and programs.
+
+use serde_json::json;
+
+use crate::project::{Project, finish, step};
+
+const DATA: &str =
+    "**Entrada:**\n- text: string (User Input, padrão: hi)\n**Saída:**\n- text: string";
+
+fn running(script: &str, content: &str) -> Project {
+    let file = script.split(':').next().unwrap();
+    Project::of(&[step("1", "echoText", &format!("{DATA}\n**Scripts:**\n- {script}"))])
+        .with(file, content)
+}
+
+const ECHOES: [(&str, &str); 8] = [
+    ("echo.py", "def echo_text(inputs):\n    print('noise')\n    return inputs\n"),
+    (
+        "echo.py",
+        "import os\nasync def echoText(inputs):\n    os.system('echo noise; cat')\n    return inputs\n",
+    ),
+    ("echo.js", "exports.echoText = (inputs) => { console.log('noise'); return inputs }"),
+    ("echo.mjs", "export default async (inputs) => inputs"),
+    (
+        "echo.py:\n    mode: process",
+        "import shutil, sys\nshutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)\n",
+    ),
+    ("echo.js", "#!/usr/bin/env node\nprocess.stdin.pipe(process.stdout)"),
+    ("echo", "#!/bin/sh\r\ncat"),
+    ("echo.txt:\n    language: bash", "echo noise >&2; cat"),
+];
+
+#[test]
+fn any_text_arrives_byte_for_byte_and_nothing_in_it_runs() {
+    let tricky = "\"quotes\" 'and' \\ \n$(touch x) `touch x`; ação 漢字 🎉 \u{2028}\0\r\n";
+    let text = tricky.repeat((3 << 20) / tricky.len());
+    let inline =
+        Project::of(&[step("1", "echoText", &format!("logic: return {{ text }}\n{DATA}"))]);
+    for project in
+        ECHOES.into_iter().map(|(script, content)| running(script, content)).chain([inline])
+    {
+        project.write("text.txt", &text);
+        let ran = project.run(&["-i", "text=@text.txt"]).exits(0);
+        assert!(ran.outputs()["text"] == text, "{}", project.read("workflow.md"));
+        assert!(!project.path("x").exists());
+    }
+}
+
+#[test]
+fn a_script_that_floods_both_streams_and_reads_nothing_does_not_hang() {
+    let flood = "head -c 5242880 /dev/zero | tr '\\0' e >&2; printf '{\"text\": \"'; head -c 5242880 /dev/zero | tr '\\0' o; echo '\"}'";
+    let project = running("flood.sh", flood).with("text.txt", &"i".repeat(1 << 20));
+    assert_eq!(
+        project.run(&["-i", "text=@text.txt"]).exits(0).outputs()["text"].as_str().unwrap().len(),
+        5 << 20
+    );
+}
+
+#[test]
+fn an_endless_output_is_refused() {
+    running("yes.sh", "cat /dev/zero").run(&[]).exits(1).says("its output is over 256 MiB");
+}
+
+#[test]
+fn printing_is_logging() {
+    let inline = Project::of(&[step(
+        "1",
+        "echoText",
+        &format!("logic: console.log('noise'); return {{ text }}\n{DATA}"),
+    )]);
+    for project in
+        [0, 1, 2, 7].map(|at| running(ECHOES[at].0, ECHOES[at].1)).into_iter().chain([inline])
+    {
+        let ran = project.run(&[]).exits(0).says("1 │ noise\n");
+        assert_eq!(
+            std::fs::read_to_string(project.run_folder(&ran.json()).join("logs/1.log")).unwrap(),
+            "noise\n"
+        );
+    }
+}
+
+#[test]
+fn failures_say_what_went_wrong() {
+    for (script, content, error) in [
+        ("a.py", "def echo_text(_):\n    raise ValueError('no good')\n", "ValueError: no good"),
+        ("a.py", "def other(_): pass\n", "a.py has no function `echoText` or `echo_text`"),
+        ("a.py", "def echo_text(_):\n    return {'text': {1}}\n", "its result holds a set"),
+        (
+            "a.py",
+            "import os\ndef echo_text(_):\n    os._exit(7)\n",
+            "the interpreter exited with status 7",
+        ),
+        (
+            "a.js",
+            "exports.echoText = async () => { throw new RangeError('no good') }",
+            "RangeError: no good",
+        ),
+        ("a.js", "exports.echoText = () => new Promise(() => {})", "a promise that never settles"),
+        ("a.js", "function echoText() {}", "a.js exports no function `echoText`"),
+        ("a.sh", "echo why >&2; exit 3", "a.sh exited with status 3\nwhy"),
+        ("a.sh", "kill -9 $$", "a.sh was killed by signal 9"),
+        ("a.sh", "echo hello", "a.sh printed something that is not JSON on stdout"),
+    ] {
+        let errors = running(script, content).run(&[]).exits(1).each("error");
+        assert!(errors[0].as_str().unwrap().contains(error), "{error:?} is not in {errors:?}");
+    }
+}
+
+#[test]
+fn interpreters_stay_warm_but_folders_do_not_share_modules() {
+    let script = "import os, helper\ndef call(_):\n    os.chdir('/')\n    return {'got': [os.getpid(), helper.NAME, os.environ['AIOS_STEP']]}\none = two = three = call\n";
+    let calling = |id, task, folder| {
+        step(id, task, &format!("**Saída:**\n- got: array\n**Scripts:**\n- {folder}/steps.py"))
+    };
+    let project = Project::of(&[
+        calling("1", "one", "a"),
+        calling("2", "two", "b"),
+        calling("3", "three", "a"),
+    ]);
+    for folder in ["a", "b"] {
+        project.write(&format!("{folder}/steps.py"), script);
+        project.write(&format!("{folder}/helper.py"), &format!("NAME = '{folder}'"));
+    }
+    let outputs = project.run(&["-j1"]).exits(0).outputs();
+    assert_eq!(outputs["got"], json!([outputs["1.got"][0], "a", "3"]));
+    assert_eq!(outputs["2.got"][1], "b");
+}
+
+#[test]
+fn the_script_named_by_responsavel_runs() {
+    let project =
+        Project::of(
+            &[step("1", "go", "**Scripts:**\n- a.sh\n- bin/b.sh").replace("Tests", "b.sh")],
+        );
+    project.with("a.sh", "exit 1").with("bin/b.sh", "exit 0").run(&[]).exits(0);
+}
+
+#[test]
+fn a_missing_interpreter_is_named_before_anything_runs() {
+    let steps = [
+        step("1", "first", "**Scripts:**\n- touch.sh"),
+        step("2", "second", "**Scripts:**\n- a.py\n**Metadata:**\n- dependencies: [1]"),
+    ];
+    let project = Project::of(&steps).with("touch.sh", "#!/bin/sh\n: > ran").with("a.py", "");
+    let ran =
+        finish(project.command(&["run", "workflow.md"]).env("PATH", "/nowhere").spawn().unwrap());
+    ran.exits(2).says("`python3` is not installed, and a.py needs it");
+    project.write("aios.toml", "[interpreters]\npython = 'no-such-python'");
+    project.run(&[]).exits(2).says("`no-such-python` is not installed");
+    assert!(!project.path("ran").exists());
+}
+
+#[test]
+fn a_secret_is_in_no_log_or_report_even_when_printed_in_pieces() {
+    let project = running(
+        "leak.sh",
+        "printf 'key ' >&2; printf %s \"${TOKEN:0:5}\" >&2; sleep 0.1; echo \"${TOKEN:5}\" >&2; echo \"{\\\"text\\\": [\\\"$TOKEN\\\"]}\"; exit 1",
+    );
+    project.write("aios.toml", "secrets = ['TOKEN']");
+    let ran = finish(
+        project
+            .command(&["run", "workflow.md", "--json", "-vv"])
+            .env("TOKEN", "hunter2-hunter3")
+            .spawn()
+            .unwrap(),
+    );
+    let ran = ran.exits(1).says("key ***");
+    assert!(!(ran.stdout + &ran.stderr).contains("hunter") && !project.has_stored("hunter"));
+}
+
+#[test]
+fn a_log_cannot_control_the_terminal_or_forge_a_line() {
+    let ran = running("a.sh", "printf '\\033[2Jhi\\r::error::x\\n' >&2; cat").run(&[]).exits(0);
+    ran.says("  1 │ hi ::error::x\n");
+}
