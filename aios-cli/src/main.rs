@@ -7,6 +7,7 @@ mod exit;
 mod json;
 mod load;
 mod progress;
+mod signals;
 mod summary;
 mod terminal;
 mod words;

@@ -53,7 +53,7 @@ pub fn step_lines(step: &StepReport, width: usize, stream: Stream) -> String {
     ];
     let details = details.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let paint = |text: String| stream.style().fg(colour).apply_to(text);
-    let status = format!("{:1$}", step.status.to_string(), if details.is_empty() { 0 } else { 11 });
+    let status = format!("{:1$}", step.status.to_string(), if details.is_empty() { 0 } else { 12 });
     let line = format!(
         "{} {}  {}{}\n",
         paint(mark.into()),

@@ -4,6 +4,7 @@
 
 // `node -e` shares its top level with every module, so nothing is declared there.
 {
+  const { AsyncLocalStorage } = require("node:async_hooks");
   const { Socket } = require("node:net");
   const { basename } = require("node:path");
   const { pathToFileURL } = require("node:url");
@@ -45,10 +46,37 @@
     return Array.isArray(values) ? target(...values) : target(values);
   };
 
+  /** @type {(key: string, value: unknown) => unknown} */
+  const refuseInexact = (key, value) => {
+    const isInexact = typeof value === "number" && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER);
+    if (!isInexact || (Number.isFinite(value) && Math.abs(value) >= 1e21)) return value;
+    throw new Error(`\`${key}\` is ${value}, which JSON cannot carry exactly; use a string`);
+  };
+
+  /**
+   * Fails the call that started the work in hand, so that a stray error cannot fail a later one.
+   * @type {AsyncLocalStorage<(error: unknown) => void>}
+   */
+  const blame = new AsyncLocalStorage();
+  /** @type {(error: unknown) => void} */
+  const onStrayError = (error) => (blame.getStore() ?? console.error)(error);
+  process.on("uncaughtException", onStrayError).on("unhandledRejection", onStrayError);
+
+  /** @param {Call} call @returns {Promise<unknown>} */
+  const supervise = (call) => {
+    let isOver = false;
+    const outcome = new Promise((resolve, reject) => {
+      /** @type {(error: unknown) => void} */
+      const fail = (error) => (isOver ? console.error(`left over from ${call.names[0]}:`, error) : reject(error));
+      blame.run(fail, () => invoke(call).then(resolve, reject));
+    });
+    return outcome.finally(() => (isOver = true));
+  };
+
   /** @param {string} line @returns {Promise<string>} */
   const answer = async (line) => {
     try {
-      const value = JSON.stringify(await invoke(JSON.parse(line)));
+      const value = JSON.stringify(await supervise(JSON.parse(line)), refuseInexact);
       return `{"value":${value ?? "null"}}`;
     } catch (error) {
       const permanent = error instanceof PermanentError;

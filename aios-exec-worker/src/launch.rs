@@ -124,17 +124,13 @@ impl Launcher {
 
     fn test(&self, path: &Path, root: &Path) -> Result<Launch, String> {
         let name = path.display().to_string();
-        let text = std::fs::read_to_string(root.join(path)).unwrap_or_default();
-        // Run as a plain program, such a file would define its tests, call none, and pass.
-        let needs_pytest = path.extension().is_some_and(|extension| extension == "py")
-            && text.contains("def test")
-            && !text.contains("__main__");
-        if !needs_pytest {
+        let has_shebang = peek(&root.join(path)).is_ok_and(|(line, _)| line.starts_with("#!"));
+        if has_shebang || path.extension().is_none_or(|extension| extension != "py") {
             return self
                 .script(&Script { path: path.into(), language: None, as_process: true }, root);
         }
         let mut command = self.interpreter("python", root, &name)?;
-        command.extend(["-B", "-m", "pytest", "-qs", "-p", "no:cacheprovider"].map(OsString::from));
+        command.extend(["-c", include_str!("../hosts/run_test.py")].map(OsString::from));
         command.push(root.join(path).into());
         Ok(Launch::Program(Program { command, name }))
     }

@@ -100,10 +100,14 @@ impl Driver<'_> {
             Record::Opened(_) => self.state_file.note_change(),
             Record::Settled(settlement) => {
                 report.release_values(settlement.step);
-                self.jobs.discard_rollback(settlement.step);
+                self.jobs.discard_snapshot(settlement.step);
                 if settlement.outputs.iter().any(|output| output.persisted) {
                     self.state_file.note_change();
                 }
+            }
+            Record::TryFailed { step, .. } => self.jobs.discard_snapshot(*step),
+            Record::Reset { steps } => {
+                steps.iter().try_for_each(|step| self.jobs.withdraw(*step))?
             }
             Record::Ended { .. } => self.state_file.bring_up_to_date(report)?,
             _ => {}

@@ -105,6 +105,9 @@ pub struct Settlement {
     /// An output that a skip left absent is not among them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<Produced>,
+    /// Its `file` inputs and outputs, as it left them.
+    #[serde(default, skip_serializing_if = "Stamp::is_empty")]
+    pub files: Stamp,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -13,6 +13,8 @@ use crate::record::{
     CheckResult, Opening, Produced, Record, RunStatus, Settlement, StepInfo, StepStatus,
 };
 
+use crate::stamp::Stamp;
+
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     /// The latest opening. Its steps have moved to `steps`.
@@ -23,6 +25,9 @@ pub struct Report {
     pub duration_ms: u64,
     pub error: Option<String>,
     pub steps: Vec<StepReport>,
+    /// Each `file` value, as the last step to handle it left it.
+    pub(crate) files: Stamp,
+    pub(crate) settlements: usize,
     /// What steps cost that have since left the workflow.
     former_costs: Vec<Option<f64>>,
 }
@@ -40,9 +45,11 @@ pub struct StepReport {
     pub cache_miss: Option<String>,
     pub checks: Vec<CheckResult>,
     pub outputs: Vec<Produced>,
+    pub(crate) files: Stamp,
     /// Tries that failed since it was last settled. A crash does not give them back.
     pub(crate) spent_tries: u32,
-    pub(crate) is_accepted: bool,
+    /// If its blocking criteria have held, how many settlements had come by then.
+    pub(crate) accepted_after: Option<usize>,
     /// How often `--from` has asked for it anew.
     pub(crate) generation: u32,
 }
@@ -58,6 +65,7 @@ impl Index<StepId> for Report {
 impl Report {
     /// A record about a step that is not there, which only a damaged journal has, changes nothing.
     pub fn apply(&mut self, record: &Record) {
+        let settlements = self.settlements;
         match record {
             Record::Opened(opening) => self.open(opening),
             Record::Reset { steps } => steps.iter().for_each(|id| {
@@ -70,6 +78,7 @@ impl Report {
             Record::Started { step, cache_miss, .. } => self.change(*step, |step| {
                 step.status = StepStatus::Running;
                 step.attempts += 1;
+                step.error = None;
                 step.cache_miss = cache_miss.clone().or(step.cache_miss.take());
             }),
             Record::TryFailed { step, error, cost_usd, retry_in_ms } => {
@@ -80,12 +89,15 @@ impl Report {
                 })
             }
             Record::Settled(settlement) => {
-                self.change(settlement.step, |step| step.settle(settlement))
+                self.settlements += 1;
+                self.files.update(&settlement.files);
+                self.change(settlement.step, |step| step.settle(settlement));
             }
             Record::Accepted { step, checks } => self.change(*step, |step| {
                 step.checks.retain(|check| check.phase != Phase::Acceptance);
                 step.checks.extend(checks.iter().cloned());
-                step.is_accepted = !checks.iter().any(CheckResult::blocks);
+                step.accepted_after =
+                    (!checks.iter().any(CheckResult::blocks)).then_some(settlements);
             }),
             Record::Ended { status, duration_ms, error } => {
                 self.status = *status;
@@ -187,8 +199,9 @@ impl StepReport {
             cache_miss: None,
             checks: Vec::new(),
             outputs: Vec::new(),
+            files: Stamp::default(),
             spent_tries: 0,
-            is_accepted: false,
+            accepted_after: None,
             generation: 0,
         }
     }
@@ -205,6 +218,7 @@ impl StepReport {
         self.reason.clone_from(&settlement.reason);
         self.checks.clone_from(&settlement.checks);
         self.outputs.clone_from(&settlement.outputs);
+        self.files.clone_from(&settlement.files);
         self.spent_tries = 0;
     }
 
@@ -214,6 +228,6 @@ impl StepReport {
         (self.error, self.reason, self.cache_miss) = (None, None, None);
         self.checks.clear();
         self.outputs.clear();
-        self.is_accepted = false;
+        self.accepted_after = None;
     }
 }

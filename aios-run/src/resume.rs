@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use aios_spec::plan::Source;
+use aios_spec::model::Phase;
+use aios_spec::plan::{Gate, Source, Test};
 use aios_spec::{Plan, StepId, closest};
 
 use crate::error::Error;
@@ -24,11 +25,13 @@ pub struct Resumption {
 }
 
 /// `now` describes the plan's steps; `from` names those to run again, with all that follows them.
+/// `changed_files` are the `file` values that are not as the run left them.
 pub fn resumption(
     plan: &Plan,
     now: &[StepInfo],
     report: &Report,
     from: &[String],
+    changed_files: &[&str],
 ) -> Result<Resumption, Error> {
     let by_id: HashMap<_, _> =
         report.steps.iter().map(|step| (step.info.id.as_str(), step)).collect();
@@ -43,8 +46,17 @@ pub fn resumption(
     let finished = |id: StepId| before[id.index()].filter(|step| step.status.is_finished());
     let kept: Vec<_> =
         plan.ids().map(|id| finished(id).filter(|_| !is_redone[id.index()])).collect();
-    let review = Review { plan, now, kept: &kept, named: &named };
-    let warnings = review.changes()?;
+    let was_interrupted = before
+        .iter()
+        .map(|step| step.is_some_and(|it| it.status == StepStatus::Interrupted))
+        .collect();
+    let is_outdated = |step: &Option<&StepReport>| {
+        step.is_none_or(|it| it.accepted_after.is_some_and(|then| then < report.settlements))
+    };
+    let has_work = kept.iter().any(is_outdated);
+    let review = Review { plan, now, kept: &kept, named: &named, was_interrupted, has_work };
+    let mut warnings = review.changes()?;
+    warnings.extend(review.changed_values(changed_files)?);
     review.lost_values()?;
 
     let past = |id: StepId| match (kept[id.index()], before[id.index()]) {
@@ -56,7 +68,8 @@ pub fn resumption(
                 .iter()
                 .map(|it| (it.name.clone(), it.value.clone().unwrap_or_else(Arc::default)))
                 .collect(),
-            is_accepted: step.is_accepted,
+            is_accepted: step.accepted_after.is_some()
+                && review.criteria_that_may_lapse(id).next().is_none(),
         },
         _ if named.contains(&id) => Past::Discarded,
         (None, Some(step)) if step.spent_tries > 0 => Past::Tried(step.spent_tries),
@@ -92,6 +105,9 @@ struct Review<'r> {
     /// The steps whose results are to stand.
     kept: &'r [Option<&'r StepReport>],
     named: &'r [StepId],
+    was_interrupted: Vec<bool>,
+    /// Some step is to run, or has run since criteria were last judged.
+    has_work: bool,
 }
 
 impl Review<'_> {
@@ -142,23 +158,82 @@ impl Review<'_> {
         Error::unless_empty(refusals).map(|()| warnings)
     }
 
+    /// Refuses to build on a file that has changed, unless `--from` shows that the user has chosen.
+    fn changed_values(&self, changed_files: &[&str]) -> Result<Vec<String>, Error> {
+        let next = self
+            .plan
+            .order
+            .iter()
+            .find(|id| !self.is_kept(**id))
+            .map(|id| &self.now[id.index()].id);
+        // A step that a crash cut short may itself have been rewriting its input.
+        let was_rewriting = |id: &StepId| {
+            self.was_interrupted[id.index()]
+                && self.plan[*id].task.inputs.iter().any(|it| it.ty.has_paths())
+        };
+        let may_go_on = !self.named.is_empty()
+            || next.is_none()
+            || self.plan.ids().any(|id| was_rewriting(&id));
+        let describe = |path: &&str| {
+            let has_it =
+                |id: &&StepId| self.kept[id.index()].is_some_and(|step| step.files.has_file(path));
+            let task = &self.plan[*self.plan.order.iter().find(has_it)?].task;
+            let what = format!(
+                "{} has finished, and its file {path} changed or is gone since",
+                task.label()
+            );
+            Some(match next.filter(|_| !may_go_on) {
+                Some(next) => format!(
+                    "{what}; resume with `--from {}` to run it again, or with `--from {next}` to keep its result",
+                    task.id
+                ),
+                None => format!("{what}; its result is kept"),
+            })
+        };
+        let messages: Vec<_> = changed_files.iter().filter_map(describe).collect();
+        if may_go_on { Ok(messages) } else { Error::unless_empty(messages).map(|()| Vec::new()) }
+    }
+
+    /// The step's acceptance criteria that look beyond its values, if any step is to run and change that.
+    fn criteria_that_may_lapse(&self, id: StepId) -> impl Iterator<Item = &Gate> {
+        let step = &self.plan[id];
+        step.gates(Phase::Acceptance).filter(move |gate| {
+            self.has_work
+                && match &gate.test {
+                    Test::Code(code) => {
+                        code.reads_files
+                            || step.task.tools.iter().any(|tool| code.names.contains(&tool.name))
+                    }
+                    other => matches!(other, Test::Program(_)),
+                }
+        })
+    }
+
     /// A run that succeeded keeps only its persisted values.
     fn lost_values(&self) -> Result<(), Error> {
         let mut must_run: Vec<_> = self.plan.ids().map(|id| !self.is_kept(id)).collect();
         let mut lost = Vec::new();
         for &id in self.plan.order.iter().rev() {
-            if !must_run[id.index()] {
-                continue;
-            }
-            for (owner, name) in
-                self.plan[id].feeds.iter().flat_map(|feed| self.lost_behind(&feed.source))
-            {
+            let step = &self.plan[id];
+            let uses_values =
+                |gate: &Gate| !matches!(&gate.test, Test::Code(code) if code.names.is_empty());
+            let is_judged_anew = self.criteria_that_may_lapse(id).any(uses_values);
+            let inputs = step
+                .feeds
+                .iter()
+                .map(|feed| feed.source.clone())
+                .filter(|_| must_run[id.index()] || is_judged_anew);
+            let outputs = (0..step.task.outputs.len())
+                .map(|at| Source::Output(id, at))
+                .filter(|_| is_judged_anew);
+            let sources: Vec<_> = inputs.chain(outputs).collect();
+            for (owner, name) in sources.iter().flat_map(|source| self.lost_behind(source)) {
                 if !std::mem::replace(&mut must_run[owner.index()], true) {
-                    lost.push((id, owner, name));
+                    lost.push((id, owner, name.to_owned()));
                 }
             }
         }
-        let Some(&(reader, owner, name)) = lost.first() else { return Ok(()) };
+        let Some((reader, owner, name)) = lost.into_iter().next() else { return Ok(()) };
         let is_earliest =
             |id: &StepId| !self.plan[*id].needs.iter().any(|need| must_run[need.index()]);
         let earliest = self.plan.ids().filter(|id| must_run[id.index()]).filter(is_earliest);

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use aios_plugin_api::{Executor, Values};
-use aios_spec::Workflow;
 use aios_spec::model::ExecutorKind;
 use aios_spec::plan::RunInputUse;
+use aios_spec::{StepId, Workflow};
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
@@ -16,14 +16,14 @@ use crate::driver::Driver;
 use crate::error::Error;
 use crate::inputs::{self, Given, RunInputs};
 use crate::jobs::{Jobs, Surroundings, idempotency_key};
-use crate::machine::{Machine, Settings};
+use crate::machine::{Machine, Past, Settings};
 use crate::observer::Observer;
 use crate::preflight;
 use crate::record::{Opening, Options, Record, RunStatus, StepInfo};
 use crate::report::Report;
 use crate::resume::{Resumption, resumption};
 use crate::secrets::Secrets;
-use crate::stamp::{Contents, Stamp, hash_value};
+use crate::stamp::{Change, Contents, Stamp, hash_value};
 use crate::store::{Claim, RunFolder, StateFile, Store};
 
 #[derive(Default)]
@@ -79,7 +79,26 @@ impl<'w> Run<'w> {
             given,
             options,
         )?;
-        let resumption = resumption(&workflow.plan, &run.steps, &claim.report, from)?;
+        let (plan, report) = (&workflow.plan, &claim.report);
+        let files = report.files.renewed(&run.contents);
+        let changes = files.changes(&report.files);
+        let changed_files: Vec<_> = changes.iter().filter_map(Change::file).collect();
+        let resumption = resumption(plan, &run.steps, report, from, &changed_files)?;
+
+        let has_written = |id: &StepId| {
+            matches!(resumption.past[id.index()], Past::Finished { .. })
+                && plan[*id].output_files().next().is_some()
+        };
+        if let Some(writer) =
+            plan.ids().find(has_written).filter(|_| run.options.out != report.opening.options.out)
+        {
+            let task = &plan[writer].task;
+            return Err(Error::refused(format!(
+                "{} has written to the run's output folder; leave out `--out`, or add `--from {}`",
+                task.label(),
+                task.id
+            )));
+        }
         Ok(Run { resumed: Some((claim, resumption)), ..run })
     }
 

@@ -26,7 +26,12 @@ impl Secrets {
             let parts = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_PART);
             forms.extend(parts.map(String::from));
             let quoted = serde_json::Value::from(value.as_str()).to_string();
-            forms.extend([quoted[1..quoted.len() - 1].to_owned(), value]);
+            let quoted = &quoted[1..quoted.len() - 1];
+            let in_ascii = quoted.encode_utf16().map(|unit| match u8::try_from(unit) {
+                Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+                _ => format!("\\u{unit:04x}"),
+            });
+            forms.extend([quoted.to_owned(), in_ascii.collect(), value]);
         }
         forms.retain(|form| !form.trim().is_empty());
         Secrets { finder: (!forms.is_empty()).then(|| AhoCorasick::new(forms).ok()).flatten() }
@@ -71,6 +76,11 @@ mod tests {
     fn masks_overlapping_quoted_and_multiline_secrets() {
         let secrets = secrets(&["abcdef", "defghi", "pa\"ss", "line one\nline two"]);
         assert_eq!(secrets.mask(r#"abcdefghi "pa\"ss" line two"#, 100), r#"*** "***" ***"#);
+    }
+
+    #[test]
+    fn masks_a_secret_as_python_writes_it_in_json() {
+        assert_eq!(secrets(&["coração"]).mask(r#""cora\u00e7\u00e3o""#, 100), r#""***""#);
     }
 
     #[test]

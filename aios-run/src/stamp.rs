@@ -61,6 +61,21 @@ impl Stamp {
         self.0.keys().filter_map(|part| part.strip_prefix(FILE)).map(Path::new)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn update(&mut self, newer: &Stamp) {
+        self.0.extend(newer.0.clone());
+    }
+
+    /// The same, with each of its files as it is now.
+    pub(crate) fn renewed(&self, contents: &Contents) -> Stamp {
+        let mut renewed = self.clone();
+        self.files().for_each(|path| renewed.add_file(path, contents.hash(path)));
+        renewed
+    }
+
     pub(crate) fn key(&self) -> [u8; 32] {
         let parts = self.0.iter().flat_map(|(part, hash)| [part, "\0", hash, "\0"]);
         blake3::hash(parts.collect::<String>().as_bytes()).into()
@@ -78,7 +93,10 @@ impl Stamp {
     }
 }
 
-impl Change<'_> {
+impl<'s> Change<'s> {
+    pub fn file(&self) -> Option<&'s str> {
+        if let Change::File(path) = self { Some(path) } else { None }
+    }
     pub fn list(changes: &[Change]) -> String {
         let words = changes.iter().map(|change| match change {
             Change::Definition => "its definition".to_owned(),
@@ -125,10 +143,16 @@ impl Contents {
             return self.hash_file(path, &metadata);
         }
         let mut hasher = blake3::Hasher::new();
-        for file in files_under(path) {
-            let hash = fs::metadata(&file).and_then(|metadata| self.hash_file(&file, &metadata))?;
-            hasher.update(file.strip_prefix(path).unwrap_or(&file).as_os_str().as_encoded_bytes());
-            hasher.update(&[0]).update(hash.as_bytes());
+        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        for entry in walk.filter_entry(|entry| entry.file_name() != DATA_FOLDER).flatten() {
+            hasher
+                .update(
+                    entry.path().strip_prefix(path).unwrap_or(path).as_os_str().as_encoded_bytes(),
+                )
+                .update(&[0]);
+            if entry.file_type().is_file() {
+                hasher.update(self.hash_file(entry.path(), &entry.metadata()?)?.as_bytes());
+            }
         }
         Ok(short(hasher.finalize()))
     }
@@ -142,7 +166,7 @@ impl Contents {
             return Ok(hash.clone());
         }
         let is_settled = metadata.modified()?.elapsed().is_ok_and(|age| age > CLOCK_TICK);
-        let hash = short(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize());
+        let hash = hash_content(path)?;
         if is_settled {
             self.known().insert(path.into(), (identity, hash.clone()));
         }
@@ -154,9 +178,6 @@ impl Contents {
     }
 }
 
-/// The regular files at or below `path`, in a fixed order, without our own data.
-pub(crate) fn files_under(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-    let entries = walk.filter_entry(|entry| entry.file_name() != DATA_FOLDER).flatten();
-    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+pub(crate) fn hash_content(path: &Path) -> io::Result<String> {
+    Ok(short(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize()))
 }

@@ -109,7 +109,10 @@ impl World {
     /// What a job gives depends only on the step, its inputs and the number of the try.
     fn answer(&self, id: StepId, inputs: &Values, job: Job) -> Answer {
         let step = &self.steps[id.index()];
-        let produced = |result| Answer::Produced(Outcome { result, cost_usd: Some(0.0) });
+        let produced = |result| Answer::Produced {
+            outcome: Outcome { result, cost_usd: Some(0.0) },
+            files: Default::default(),
+        };
         let sum: i64 = inputs.values().filter_map(|value| value.as_i64()).sum();
         match job {
             Job::Admit => {
@@ -129,6 +132,7 @@ impl World {
             Job::EvaluateFallback => produced(Ok(json!(-sum))),
             Job::Verify { value, .. } => Answer::Verified {
                 checks: Vec::new(),
+                files: Default::default(),
                 outputs: Ok([(format!("v{}", id.0), Arc::new(value))].into()),
             },
             Job::Wait(_) => Answer::Woke,
@@ -147,7 +151,7 @@ impl World {
         let mut report = Report::default();
         journal.iter().for_each(|record| report.apply(record));
         let steps: Vec<_> = plan.ids().map(|id| describe(plan, id)).collect();
-        let past = resumption(plan, &steps, &report, &[]).unwrap().past;
+        let past = resumption(plan, &steps, &report, &[], &[]).unwrap().past;
         let mut machine = Machine::new(
             plan,
             Settings { slots: self.slots, refresh_cache: false },

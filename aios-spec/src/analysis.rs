@@ -96,7 +96,9 @@ impl<'f> Analysis<'f> {
     }
 
     fn open(&mut self, path: &Path) -> Option<(Arc<String>, Span)> {
-        match self.files.read(path).map(Arc::new) {
+        let with_newlines =
+            |text: String| if text.contains('\n') { text } else { text.replace('\r', "\n") };
+        match self.files.read(path).map(with_newlines).map(Arc::new) {
             Ok(text) => Some((text.clone(), self.sources.add(path, text))),
             Err(error) => {
                 self.report_unreadable(path, &error);

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{ExecutorKind, Phase, Task};
+use crate::model::{Destination, ExecutorKind, Output, Phase, Task};
 use crate::types::{Schema, Schemas, Type};
 
 /// The name by which a rule on one value reaches that value.
@@ -200,6 +200,27 @@ impl Step {
     pub fn executors(&self) -> impl Iterator<Item = ExecutorKind> {
         let declared = [&self.task.executor, &self.task.error_handling.fallback_executor];
         declared.into_iter().flatten().map(|executor| **executor)
+    }
+
+    pub fn rolls_back(&self) -> bool {
+        self.gates.iter().any(|gate| gate.rollback)
+    }
+
+    /// Rolling a folder back would undo whatever other steps did in it meanwhile.
+    pub fn runs_alone(&self) -> bool {
+        let has_folder =
+            || self.task.inputs.iter().any(|input| input.ty.contains(&Type::Directory));
+        self.task.performance.runs_alone() || (self.rolls_back() && has_folder())
+    }
+
+    /// The files that its outputs are written to, each with its output.
+    pub fn output_files(&self) -> impl Iterator<Item = (&Output, &str)> {
+        self.task.outputs.iter().flat_map(|output| {
+            output.destinations.iter().filter_map(move |destination| match &**destination {
+                Destination::File(name) => Some((output, name.as_str())),
+                _ => None,
+            })
+        })
     }
 
     pub fn expected_ms(&self) -> Option<u64> {

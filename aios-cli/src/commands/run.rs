@@ -10,7 +10,7 @@ use aios_spec::model::ExecutorKind;
 use aios_spec::{Disk, Files, Workflow};
 use anyhow::{Context, bail};
 use serde_json::{Value, json};
-use tokio::signal::unix::{SignalKind, signal};
+
 use unicode_normalization::UnicodeNormalization;
 
 use crate::args::{self, Running};
@@ -19,7 +19,7 @@ use crate::exit::Exit;
 use crate::json::RunJson;
 use crate::progress::Progress;
 use crate::terminal::{self, Stream};
-use crate::{load, summary};
+use crate::{load, signals, summary};
 
 /// The embedded JavaScript engine recurses on the threads that run it.
 const THREAD_STACK: usize = 8 << 20;
@@ -115,7 +115,7 @@ fn execute(run: Run, workflow: &Workflow, as_json: bool) -> anyhow::Result<Exit>
         .enable_all()
         .thread_stack_size(THREAD_STACK)
         .build()?;
-    let interrupt = runtime.block_on(async { interrupt() })?;
+    let interrupt = runtime.block_on(async { signals::listen() })?;
     let progress = Arc::new(Progress::new());
     let ended = runtime.block_on(run.execute(progress.clone(), interrupt));
     progress.finish();
@@ -125,22 +125,6 @@ fn execute(run: Run, workflow: &Workflow, as_json: bool) -> anyhow::Result<Exit>
         conclude(&report, &folder, &workflow.root, as_json)
     });
     Ok(concluded.inspect_err(terminal::report_error).unwrap_or(Exit::Failed))
-}
-
-/// Listens from this call on, so that no step can start unguarded.
-fn interrupt() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    // Under `nohup` a hang-up is to be ignored, and there no stream is a terminal.
-    let mut hangup =
-        std::io::stderr().is_terminal().then(|| signal(SignalKind::hangup())).transpose()?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            Some(()) = async { hangup.as_mut()?.recv().await } => {}
-        }
-    })
 }
 
 fn mention_missing_notifiers(workflow: &Workflow, report: &Report) {

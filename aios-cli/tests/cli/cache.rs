@@ -121,3 +121,20 @@ fn sixteen_runs_start_at_once_in_a_fresh_project() {
     }
     assert_eq!(project.aios(&["runs", "--json"]).json().as_array().unwrap().len(), 16);
 }
+
+#[test]
+fn a_result_is_not_stored_under_a_file_that_changed_while_it_ran() {
+    let project = cacheable();
+    project.edit("make.sh", "echo >> runs", "echo two > data.txt");
+    project.run(&[]).exits(0);
+    project.write("data.txt", "one");
+    assert_eq!(project.run(&[]).statuses(), ["succeeded"]);
+}
+
+#[test]
+fn a_new_empty_folder_is_a_change() {
+    let project = cacheable();
+    project.run(&[]).exits(0);
+    std::fs::create_dir(project.path("pages/new")).unwrap();
+    assert_miss(project.run(&[]), "pages changed");
+}

@@ -164,10 +164,33 @@ fn test_files_run() {
 }
 
 #[test]
-fn python_tests_that_nothing_calls_do_not_pass() {
-    let project = checking("post-conditions", "test: test_it.py")
-        .with("test_it.py", "def test_it():\n    assert False\n");
-    assert_eq!(project.run(&[]).exits(1).each("checks")[0][0]["result"], "failed");
+fn a_test_file_that_tries_nothing_does_not_pass() {
+    for (name, content, code) in [
+        (
+            "test_it.py",
+            "def test_it():\n    assert False\nif __name__ == '__main__':\n    pass\n",
+            1,
+        ),
+        ("check.py", "def check(values):\n    assert False\n", 1),
+        ("empty.test.js", "", 2),
+        ("idle.test.js", "function testIt() { expect(twice).toBe(0) }", 2),
+    ] {
+        checking("post-conditions", &format!("test: {name}"))
+            .with(name, content)
+            .run(&[])
+            .exits(code);
+    }
+}
+
+#[test]
+fn criteria_that_read_files_are_judged_anew_after_a_step_runs_again() {
+    let project = checking(
+        "acceptance-criteria",
+        "blocker: true\nvalidação: require('fs').existsSync('reached')",
+    );
+    project.run(&[]).exits(0);
+    project.write("after.sh", "rm reached");
+    project.resume(&["--from", "2"]).exits(1).says("acceptance criterion \"It holds\" failed");
 }
 
 #[test]
@@ -205,36 +228,4 @@ fn a_value_of_the_wrong_type_fails_its_step_with_its_place() {
             [error]
         );
     }
-}
-
-#[test]
-fn a_rollback_puts_declared_files_back_and_keeps_what_it_displaces() {
-    let rest = "
-**Entrada:**
-- notes: file (User Input, padrão: notes.txt)
-**Saída:**
-- made: file
-**Scripts:**
-- spoil.sh
-**Checklist:**
-- [ ] It is good
-  validação: false
-  rollback: true";
-    let project = Project::of(&[step("1", "spoil", rest)]).with("notes.txt", "original\n").with(
-        "spoil.sh",
-        "echo spoilt > notes.txt; echo new > made.txt; echo '{\"made\": \"made.txt\"}'",
-    );
-    let rejected = project.run_folder(&project.run(&[]).exits(1).json()).join("rejected/1");
-    assert_eq!(
-        (project.read("notes.txt").as_str(), project.path("made.txt").exists()),
-        ("original\n", false)
-    );
-    assert_eq!(
-        ["notes.txt", "made.txt"].map(|name| std::fs::read_to_string(rejected.join(name)).unwrap()),
-        ["spoilt\n", "new\n"]
-    );
-
-    project.edit("workflow.md", "rollback: true", "rollback: false");
-    project.run(&[]).exits(1);
-    assert_eq!(project.read("notes.txt"), "spoilt\n");
 }

@@ -12,4 +12,5 @@ mod manual;
 mod processes;
 mod project;
 mod resume;
+mod rollback;
 mod workers;

@@ -45,11 +45,13 @@ fn a_timeout_ends_the_whole_tree() {
 
 #[test]
 fn ctrl_c_ends_the_whole_tree_and_leaves_the_run_resumable() {
-    for spawner in SPAWNERS {
+    for (spawner, ending) in
+        SPAWNERS.into_iter().zip([Signal::INT, Signal::INT, Signal::TERM, Signal::INT])
+    {
         let project = spawning(spawner, "");
         let run = project.start(&["run", "workflow.md", "--json"]);
         let child = project.wait_for("child");
-        signal(&run, Signal::INT);
+        signal(&run, ending);
         let ran = finish(run).exits(130);
         assert_eq!([&ran.json()["status"], &ran.statuses()[0]], ["cancelled", "cancelled"]);
         assert!(!is_alive(&child) && !project.path("late").exists(), "{}", spawner.1);
@@ -78,4 +80,23 @@ fn a_timeout_ends_inline_logic_and_a_hung_interpreter_is_replaced() {
     let hangs_once = "import os, time\ndef spawn(_):\n    if os.environ['AIOS_ATTEMPT'] == '1':\n        time.sleep(60)\n";
     let project = spawning(("a.py", hangs_once), "**Error Handling:**\n- timeout: 2s\n- retry: 9");
     assert!(project.run(&[]).exits(0).each("attempts")[0].as_u64() > Some(1));
+}
+
+#[test]
+fn a_hang_up_ends_the_run_unless_it_is_under_nohup() {
+    let waiting = ("a.sh", "echo $$ > child; until [ -e go ]; do sleep 0.01; done");
+    for (disposition, code) in [("--default-signal=HUP", 130), ("--ignore-signal=HUP", 0)] {
+        let project = spawning(waiting, "");
+        let mut command = Command::new("env");
+        command
+            .args([disposition, env!("CARGO_BIN_EXE_aios"), "run", "workflow.md"])
+            .current_dir(project.path(""));
+        let run = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
+        project.wait_for("child");
+        signal(&run, Signal::HUP);
+        if code == 0 {
+            project.write("go", "");
+        }
+        finish(run).exits(code);
+    }
 }

@@ -184,3 +184,35 @@ fn a_newer_or_damaged_journal_is_refused_and_left_alone() {
     project.aios(&["runs"]).exits(0).says("journal.db");
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "rubbish ".repeat(1000));
 }
+
+#[test]
+fn a_file_value_that_changed_is_named_unless_the_run_itself_changed_it() {
+    let project = Project::of(&[
+        step("1", "make", "**Saída:**\n- log: file\n**Scripts:**\n- make.sh"),
+        step("2", "extend", "**Entrada:**\n- log: file (Step 1)\n**Scripts:**\n- extend.sh"),
+    ])
+    .with("make.sh", "echo made > log.txt; echo '{\"log\": \"log.txt\"}'")
+    .with("extend.sh", "echo more >> log.txt; exit 1");
+    project.run(&[]).exits(1);
+    project.resume(&[]).exits(1);
+    project.write("log.txt", "from another run");
+    project
+        .resume(&[])
+        .exits(2)
+        .says("Step 1 has finished, and its file log.txt changed or is gone since");
+    project.resume(&["--from", "2"]).exits(1).says("its result is kept");
+}
+
+#[test]
+fn the_output_folder_holds_only_results_that_stand() {
+    let rest = "logic: return { page: 'hi' }\n**Saída:**\n- page: string | null (destino: File (page.txt))\n**Performance:**\n- skippable_when: [quick=true]";
+    let project = Project::of(&[
+        step("1", "make", rest),
+        step("2", "fail", "logic: throw 'no'\n**Metadata:**\n- dependencies: [1]"),
+    ]);
+    project.run(&["--out", "out"]).exits(1);
+    project.resume(&["--out", "elsewhere"]).exits(2).says("leave out `--out`, or add `--from 1`");
+    assert_eq!(project.read("out/page.txt"), "hi");
+    project.resume(&["--from", "1", "-i", "quick=true"]).exits(1);
+    assert!(!project.path("out/page.txt").exists());
+}

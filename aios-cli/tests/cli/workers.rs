@@ -173,3 +173,36 @@ fn a_log_cannot_control_the_terminal_or_forge_a_line() {
     let ran = running("a.sh", "printf '\\033[2Jhi\\r::error::x\\n' >&2; cat").run(&[]).exits(0);
     ran.says("  1 │ hi ::error::x\n");
 }
+
+#[test]
+fn a_number_is_exact_or_refused() {
+    let data = "**Entrada:**\n- n: integer (User Input)\n**Saída:**\n- n: integer";
+    let echoing = |rest: &str| Project::of(&[step("1", "echo", &format!("{rest}\n{data}"))]);
+    let python = echoing("**Scripts:**\n- a.py").with("a.py", "def echo(inputs): return inputs");
+    let node = echoing("**Scripts:**\n- a.js").with("a.js", "exports.echo = (inputs) => inputs");
+    let large = ["-i", "n=9007199254740993"];
+    assert_eq!(python.run(&large).exits(0).outputs(), json!({"n": 9_007_199_254_740_993_u64}));
+    node.run(&large).exits(1).says("use a string");
+    echoing("logic: return { n }").run(&large).exits(1).says("use a string");
+    python
+        .with("a.py", "def echo(_): return {'n': 2**70 + 1}")
+        .run(&large)
+        .exits(1)
+        .says("should be `integer`");
+}
+
+#[test]
+fn a_stray_error_in_node_fails_only_the_call_that_caused_it() {
+    let calling = |id, task, rest| step(id, task, &format!("**Scripts:**\n- a.js\n{rest}"));
+    let project = Project::of(&[
+        calling("1", "careless", ""),
+        calling("2", "innocent", "**Metadata:**\n- dependencies: [1]"),
+        calling("3", "guilty", "**Metadata:**\n- dependencies: [2]"),
+    ]);
+    let script = "const soon = (ms) => new Promise((done) => setTimeout(done, ms));
+        exports.careless = () => { soon(10).then(() => { throw new Error('stray') }) };
+        exports.innocent = () => soon(200);
+        exports.guilty = () => new Promise(() => setTimeout(() => { throw new Error('mine') }));";
+    let ran = project.with("a.js", script).run(&[]).exits(1).says("left over from careless");
+    assert_eq!(ran.each("error"), [json!(null), json!(null), json!("Error: mine")]);
+}

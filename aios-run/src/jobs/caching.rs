@@ -26,9 +26,7 @@ impl Jobs<'_> {
                 changes.map_or("it is not cached yet".into(), |changes| Change::list(&changes));
             return Answer::Miss { stamp, reason };
         };
-        let now =
-            self.with_files(Stamp::default(), files.files().map(PathBuf::from).collect()).await;
-        match now.changes(&files).as_slice() {
+        match self.renewed(&files).await.changes(&files).as_slice() {
             [] => Answer::Hit(outputs),
             changes => Answer::Miss {
                 stamp,
@@ -38,13 +36,21 @@ impl Jobs<'_> {
     }
 
     pub(super) async fn store_in_cache(&self, id: StepId, outputs: &Values, stamp: &Stamp) {
+        // If a file changed while the step ran, nobody knows which version the result is from.
+        if self.renewed(stamp).await != *stamp {
+            return;
+        }
         let files = self.with_files(Stamp::default(), self.output_paths(id, outputs)).await;
         self.or_warn(
             self.cache.store(&self.cache_name(id), stamp, &CacheEntry { outputs, files }).map(Some),
         );
     }
 
-    async fn with_files(&self, mut stamp: Stamp, paths: Vec<PathBuf>) -> Stamp {
+    async fn renewed(&self, stamp: &Stamp) -> Stamp {
+        self.with_files(stamp.clone(), stamp.files().map(PathBuf::from).collect()).await
+    }
+
+    pub(super) async fn with_files(&self, mut stamp: Stamp, paths: Vec<PathBuf>) -> Stamp {
         if paths.is_empty() {
             return stamp;
         }

@@ -11,10 +11,30 @@ use tokio_util::sync::CancellationToken;
 
 use super::step_log::StepLog;
 use super::{Jobs, Scope, Surroundings};
+use crate::machine::Answer;
+use crate::stamp::Stamp;
 use crate::values::nest;
 
 impl Jobs<'_> {
     pub(super) async fn execute(
+        &self,
+        id: StepId,
+        inputs: &Values,
+        executor: ExecutorKind,
+        attempt: u32,
+    ) -> Answer {
+        let mut outcome = self.try_once(id, inputs, executor, attempt).await;
+        let Err(failure) = &mut outcome.result else {
+            return Answer::Produced { outcome, files: Stamp::default() };
+        };
+        let no_outputs = Values::new();
+        failure
+            .message
+            .extend(self.roll_back(id, &no_outputs).await.map(|news| format!("\n{news}")));
+        Answer::Produced { outcome, files: self.file_values(id, inputs, &no_outputs).await }
+    }
+
+    async fn try_once(
         &self,
         id: StepId,
         inputs: &Values,

@@ -28,7 +28,7 @@ use crate::machine::{Answer, Job};
 use crate::observer::Observer;
 use crate::runner::Executors;
 use crate::secrets::Secrets;
-use crate::stamp::Contents;
+use crate::stamp::{Contents, Stamp};
 use crate::store::{Cache, RunFolder};
 
 /// What a job shares with the threads that run JavaScript.
@@ -63,10 +63,11 @@ impl Jobs<'_> {
         match job {
             Job::Admit => self.admit(id, inputs).await,
             Job::LookUp { refresh } => self.look_up(id, inputs, refresh).await,
-            Job::Execute { executor, attempt } => {
-                Answer::Produced(self.execute(id, inputs, executor, attempt).await)
-            }
-            Job::EvaluateFallback => Answer::Produced(self.evaluate_fallback(id, inputs).await),
+            Job::Execute { executor, attempt } => self.execute(id, inputs, executor, attempt).await,
+            Job::EvaluateFallback => Answer::Produced {
+                outcome: self.evaluate_fallback(id, inputs).await,
+                files: Stamp::default(),
+            },
             Job::Verify { value, was_executed } => {
                 self.verify(id, inputs, value, was_executed).await
             }
@@ -98,6 +99,13 @@ impl Jobs<'_> {
             });
         }
         paths
+    }
+
+    /// The `file` values as they are now. Folders are left out: they can be vast, and always busy.
+    async fn file_values(&self, id: StepId, inputs: &Values, outputs: &Values) -> Stamp {
+        let mut paths = [self.input_paths(id, inputs), self.output_paths(id, outputs)].concat();
+        paths.retain(|path| self.around.root.join(path).is_file());
+        self.with_files(Stamp::default(), paths).await
     }
 
     fn input_paths(&self, id: StepId, inputs: &Values) -> Vec<PathBuf> {

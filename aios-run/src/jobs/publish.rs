@@ -6,11 +6,12 @@ use std::path::Path;
 
 use aios_plugin_api::Values;
 use aios_spec::StepId;
-use aios_spec::model::Destination;
+
 use aios_spec::types::Type;
 use serde_json::Value;
 
 use super::{Jobs, in_background};
+use crate::error::{At, Error};
 use crate::stamp::Stamp;
 use crate::store::{write_atomically, write_json};
 
@@ -21,31 +22,43 @@ impl Jobs<'_> {
         outputs: Values,
         stamp: Option<Stamp>,
     ) -> Result<(), String> {
-        for output in &self.plan[id].task.outputs {
-            let Some(value) = outputs.get(&*output.name).filter(|value| !value.is_null()) else {
+        for (output, name) in self.plan[id].output_files() {
+            let Some(value) = outputs.get(&*output.name).filter(|value| !value.is_null()).cloned()
+            else {
                 continue;
             };
-            for destination in &output.destinations {
-                let Destination::File(name) = &**destination else { continue };
-                let is_file = output.ty.members().contains(&Type::File);
-                let original =
-                    value.as_str().filter(|_| is_file).map(|path| self.around.root.join(path));
-                let (folder, target, value) =
-                    (self.output_folder.clone(), self.output_folder.join(name), value.clone());
-                let written = in_background(move || {
-                    write_inside(&folder, &target, &value, original.as_deref())
-                })
-                .await;
-                written.map_err(|error| {
-                    format!("cannot write {name} in {}: {error}", self.output_folder.display())
-                })?;
-            }
+            let is_file = output.ty.members().contains(&Type::File);
+            let original =
+                value.as_str().filter(|_| is_file).map(|path| self.around.root.join(path));
+            let (folder, target) = (self.output_folder.clone(), self.output_folder.join(name));
+            let written =
+                in_background(move || write_inside(&folder, &target, &value, original.as_deref()))
+                    .await;
+            written.map_err(|error| {
+                format!("cannot write {name} in {}: {error}", self.output_folder.display())
+            })?;
         }
         if let Some(stamp) = stamp {
             self.store_in_cache(id, &outputs, &stamp).await;
         }
         Ok(())
     }
+
+    /// Takes a discarded result's files out of the output folder: the step may not write them again.
+    pub(crate) fn withdraw(&self, id: StepId) -> Result<(), Error> {
+        let files = self.plan[id].output_files().map(|(_, name)| self.output_folder.join(name));
+        let mut ours = files.filter(|file| {
+            file.is_file() && leaves(&self.output_folder, file).is_ok_and(|it| it.is_none())
+        });
+        ours.try_for_each(|file| fs::remove_file(&file).at(&file))
+    }
+}
+
+/// The link by which `target` is outside `folder`. One at its very end is replaced, not followed.
+fn leaves<'t>(folder: &Path, target: &'t Path) -> io::Result<Option<&'t Path>> {
+    let existing =
+        target.ancestors().skip(1).find(|it| it.symlink_metadata().is_ok()).unwrap_or(target);
+    Ok((!existing.canonicalize()?.starts_with(folder.canonicalize()?)).then_some(existing))
 }
 
 /// A `file` value is copied, a string is written as it is, and anything else as JSON.
@@ -56,14 +69,8 @@ fn write_inside(
     original: Option<&Path>,
 ) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    // The name has no `..`, but a folder on the way could be a link. A link at the end is replaced.
-    let existing =
-        target.ancestors().skip(1).find(|it| it.symlink_metadata().is_ok()).unwrap_or(folder);
-    if !existing.canonicalize()?.starts_with(folder.canonicalize()?) {
-        return Err(io::Error::other(format!(
-            "{} is a link that leads out of it",
-            existing.display()
-        )));
+    if let Some(link) = leaves(folder, target)? {
+        return Err(io::Error::other(format!("{} is a link that leads out of it", link.display())));
     }
     write_atomically(target, |file| match (original.filter(|path| path.is_file()), value) {
         (Some(original), _) => io::copy(&mut File::open(original)?, file).map(drop),

@@ -1,134 +1,67 @@
-//! `rollback: true`: saves the files that a step declares, and puts them back.
-//!
-//! The copies last until the step settles, so a try after a crash still has the true originals.
-//! What a rollback displaces is kept in the run's `rejected` folder.
+//! `rollback: true`: saves the files that a step declares before each try, and puts them back.
 
-use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
-use std::time::SystemTime;
-use std::{fs, io};
+use std::io;
+use std::path::{Path, PathBuf};
 
 use aios_plugin_api::Values;
 use aios_spec::StepId;
-use serde::{Deserialize, Serialize};
 
-use super::{Jobs, Surroundings, in_background};
-use crate::stamp::files_under;
-use crate::store::{write_atomically, write_json};
-
-const MANIFEST: &str = "manifest.json";
-
-#[derive(Serialize, Deserialize)]
-struct Snapshot {
-    /// Files and folders that are watched, whether or not they existed.
-    places: Vec<PathBuf>,
-    /// Each file that was there, and the name of its copy.
-    copies: BTreeMap<PathBuf, String>,
-}
+use super::{Jobs, in_background};
+use crate::store::Snapshot;
 
 impl Jobs<'_> {
-    fn rollback_folder(&self, id: StepId) -> Option<PathBuf> {
-        let step = &self.plan[id];
-        step.gates
-            .iter()
-            .any(|gate| gate.rollback)
-            .then(|| self.around.folder.rollback_folder(&step.task.id))
+    fn snapshot(&self, id: StepId) -> Option<Snapshot> {
+        let (step, folder) = (&self.plan[id], &self.around.folder);
+        step.rolls_back().then(|| Snapshot::at(folder.rollback_folder(&step.task.id)))
     }
 
+    /// A snapshot that is there already is from a try that a crash cut short, and has the originals.
     pub(super) async fn prepare_rollback(&self, id: StepId, inputs: &Values) -> io::Result<()> {
-        let Some(folder) = self.rollback_folder(id).filter(|it| !it.join(MANIFEST).exists()) else {
+        let Some(snapshot) = self.snapshot(id).filter(|snapshot| !snapshot.exists()) else {
             return Ok(());
         };
+        let root = &self.around.root;
         let mut places = self.input_paths(id, inputs);
         // Where a step will write is not known yet, but it is often told by a string.
         if self.plan[id].task.outputs.iter().any(|output| output.ty.has_paths()) {
             let strings = inputs.values().filter_map(|value| value.as_str());
-            places.extend(
-                strings.map(PathBuf::from).filter(|path| self.around.root.join(path).is_file()),
-            );
+            places.extend(strings.map(PathBuf::from).filter(|path| root.join(path).is_file()));
         }
-        let places = places.iter().map(|path| self.around.root.join(path)).collect();
-        in_background(move || save(&folder, places)).await
+        let places =
+            places.iter().map(|path| root.join(path).canonicalize()).collect::<Result<_, _>>()?;
+        in_background(move || snapshot.take(places)).await
     }
 
     /// Gives what there is to say about it.
     pub(super) async fn roll_back(&self, id: StepId, outputs: &Values) -> Option<String> {
-        let folder = self.rollback_folder(id)?;
+        let snapshot = self.snapshot(id).filter(Snapshot::exists)?;
+        let root = self.around.root.clone();
         let produced: Vec<_> =
-            self.output_paths(id, outputs).iter().map(|path| self.around.root.join(path)).collect();
-        let (around, rejected) =
-            (self.around.clone(), self.around.folder.rejected_folder(&self.plan[id].task.id));
-        match in_background(move || restore(&folder, &produced, &rejected, &around)).await {
-            Ok(lost) if lost.is_empty() => None,
-            Ok(lost) => Some(format!(
+            self.output_paths(id, outputs).iter().map(|path| root.join(path)).collect();
+        let rejected = self.around.folder.rejected_folder(&self.plan[id].task.id);
+        let kept_in = rejected.clone();
+        let restored =
+            match in_background(move || snapshot.restore(&produced, &root, &rejected)).await {
+                Ok(restored) => restored,
+                Err(error) => return Some(format!("the rollback failed: {error}")),
+            };
+        let show = |path: &Path| {
+            path.strip_prefix(&self.around.root).unwrap_or(path).display().to_string()
+        };
+        let unsaved = restored.unsaved.iter().map(|path| {
+            format!(
                 "cannot roll back {}: to have a file saved first, make it a `file` input",
-                lost.join(", ")
-            )),
-            Err(error) => Some(format!("the rollback failed: {error}")),
-        }
+                show(path)
+            )
+        });
+        let done = restored
+            .has_displaced
+            .then(|| format!("its files were rolled back; what it left is in {}", show(&kept_in)));
+        let lines: Vec<_> = done.into_iter().chain(unsaved).collect();
+        (!lines.is_empty()).then(|| lines.join("\n"))
     }
 
-    pub(crate) fn discard_rollback(&self, id: StepId) {
-        if let Some(folder) = self.rollback_folder(id) {
-            // It is not there if the step never ran.
-            let _ = fs::remove_dir_all(folder);
-        }
+    pub(crate) fn discard_snapshot(&self, id: StepId) {
+        self.snapshot(id).into_iter().for_each(Snapshot::discard);
     }
-}
-
-fn save(folder: &Path, places: Vec<PathBuf>) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    let mut copies = BTreeMap::new();
-    for (number, file) in places.iter().flat_map(|place| files_under(place)).enumerate() {
-        fs::copy(&file, folder.join(number.to_string()))?;
-        copies.insert(file, number.to_string());
-    }
-    write_atomically(&folder.join(MANIFEST), |file| write_json(file, &Snapshot { places, copies }))
-}
-
-/// Gives the produced files that were changed and that it has no copy of.
-fn restore(
-    folder: &Path,
-    produced: &[PathBuf],
-    rejected: &Path,
-    around: &Surroundings,
-) -> io::Result<Vec<String>> {
-    let manifest = folder.join(MANIFEST);
-    let Snapshot { places, copies } = serde_json::from_slice(&fs::read(&manifest)?)?;
-    // By the file system's clock, which is coarser than ours.
-    let saved_at = fs::metadata(&manifest)?.modified()?;
-    let shown = |file: &Path| file.strip_prefix(&around.root).unwrap_or(file).to_owned();
-    let set_aside = |file: &Path| {
-        let inside: PathBuf =
-            shown(file).components().filter(|it| matches!(it, Component::Normal(_))).collect();
-        let target = rejected.join(inside);
-        fs::create_dir_all(target.parent().unwrap_or(rejected))?;
-        fs::copy(file, target).map(drop)
-    };
-
-    let mut lost = Vec::new();
-    for file in places.iter().chain(produced).flat_map(|place| files_under(place)) {
-        let Ok(metadata) = fs::metadata(&file) else { continue };
-        let since_saving = |time: io::Result<SystemTime>| time.is_ok_and(|time| time >= saved_at);
-        if copies.contains_key(&file) {
-            continue;
-        }
-        if places.iter().any(|place| file.starts_with(place)) || since_saving(metadata.created()) {
-            set_aside(&file)?;
-            fs::remove_file(&file)?;
-        } else if since_saving(metadata.modified()) {
-            lost.push(shown(&file).display().to_string());
-        }
-    }
-    for (file, copy) in &copies {
-        let copy = folder.join(copy);
-        if around.contents.hash(file) != around.contents.hash(&copy) {
-            if file.exists() {
-                set_aside(file)?;
-            }
-            fs::create_dir_all(file.parent().unwrap_or(file))?;
-            fs::copy(copy, file)?;
-        }
-    }
-    Ok(lost)
 }

@@ -40,6 +40,7 @@ impl Jobs<'_> {
         }
         Answer::Verified {
             checks,
+            files: self.file_values(id, inputs, &outputs).await,
             outputs: if problems.is_empty() { Ok(outputs) } else { Err(problems.join("\n")) },
         }
     }

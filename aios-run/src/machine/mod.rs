@@ -136,7 +136,7 @@ impl<'p> Machine<'p> {
     fn dispatch(&mut self) {
         while let Some(&(_, Reverse(id))) = self.ready.peek().filter(|_| self.halt.is_none()) {
             let slots = self.settings.slots.max(1);
-            let wanted = if self.plan[id].task.performance.runs_alone() { slots } else { 1 };
+            let wanted = if self.plan[id].runs_alone() { slots } else { 1 };
             if wanted > slots - self.slots_in_use {
                 return;
             }
@@ -207,6 +207,7 @@ impl<'p> Machine<'p> {
             error: step.error.take().filter(|_| status != StepStatus::Succeeded),
             reason: step.reason.clone(),
             checks: std::mem::take(&mut step.checks),
+            files: std::mem::take(&mut step.files),
         };
         self.record(Record::Settled(settlement));
     }

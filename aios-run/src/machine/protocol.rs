@@ -77,11 +77,15 @@ pub enum Answer {
         stamp: Stamp,
         reason: String,
     },
-    /// For `Execute` and `EvaluateFallback`.
-    Produced(Outcome),
+    /// For `Execute` and `EvaluateFallback`. `files` are the `file` values as a failure left them.
+    Produced {
+        outcome: Outcome,
+        files: Stamp,
+    },
     Verified {
         checks: Vec<CheckResult>,
         outputs: Result<Values, String>,
+        files: Stamp,
     },
     Published(Result<(), String>),
     Accepted(Vec<CheckResult>),

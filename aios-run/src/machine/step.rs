@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aios_plugin_api::{Failure, Outcome, Values};
-use aios_spec::model::{Destination, ExecutorKind, Phase, Strategy};
+use aios_spec::model::{ExecutorKind, Phase, Strategy};
 use aios_spec::{Step, StepId};
 use serde_json::Value;
 
@@ -52,6 +52,7 @@ pub struct Progress {
     pub inputs: Arc<Values>,
     pub outputs: Values,
     pub checks: Vec<CheckResult>,
+    pub files: Stamp,
     /// Of the try in hand.
     pub cost_usd: Option<f64>,
     pub error: Option<String>,
@@ -114,8 +115,11 @@ impl Machine<'_> {
                 step.cache_stamp = Some(stamp);
                 self.execute(id, Supplier::Executor, Some(reason));
             }
-            (State::Working(supplier), Answer::Produced(Outcome { result, cost_usd })) => {
-                step.cost_usd = cost_usd;
+            (
+                State::Working(supplier),
+                Answer::Produced { outcome: Outcome { result, cost_usd }, files },
+            ) => {
+                (step.cost_usd, step.files) = (cost_usd, files);
                 let was_executed =
                     matches!(supplier, Supplier::Executor | Supplier::SecondExecutor);
                 match result {
@@ -123,7 +127,8 @@ impl Machine<'_> {
                     Err(failure) => self.rejected(id, supplier, failure),
                 }
             }
-            (State::Working(supplier), Answer::Verified { checks, outputs }) => {
+            (State::Working(supplier), Answer::Verified { checks, outputs, files }) => {
+                step.files = files;
                 step.checks.extend(checks);
                 match outputs {
                     Ok(outputs) => self.publish(id, supplier, outputs),
@@ -276,9 +281,7 @@ impl Machine<'_> {
     fn publish(&mut self, id: StepId, supplier: Supplier, outputs: Values) {
         let step = &mut self.steps[id.index()];
         let stamp = step.cache_stamp.take().filter(|_| supplier == Supplier::Executor);
-        let mut destinations =
-            self.plan[id].task.outputs.iter().flat_map(|output| &output.destinations);
-        if stamp.is_none() && !destinations.any(|to| matches!(**to, Destination::File(_))) {
+        if stamp.is_none() && self.plan[id].output_files().next().is_none() {
             step.outputs = outputs;
             return self.settle(id, supplier.status());
         }

@@ -196,7 +196,7 @@ impl Summary {
             started_at: report.started_at.unwrap_or(report.opening.at),
             duration_ms: report.duration_ms,
             steps: report.steps.len(),
-            cost_usd: report.cost_usd().filter(|_| report.status != RunStatus::Running),
+            cost_usd: report.cost_usd().filter(|_| report.status.has_ended()),
         }
     }
 }

@@ -4,6 +4,7 @@
 mod cache;
 mod folder;
 mod journal;
+mod snapshot;
 mod state_file;
 mod syncer;
 
@@ -17,6 +18,7 @@ use jiff::Timestamp;
 pub(crate) use cache::{Cache, CacheEntry};
 pub use folder::{Claim, RunFolder};
 pub use journal::Summary;
+pub(crate) use snapshot::Snapshot;
 pub(crate) use state_file::StateFile;
 
 use crate::error::{At, Error};

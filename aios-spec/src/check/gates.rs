@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use aios_js::{Form, Reading};
+use aios_js::{Flaw, FlawKind, Form, Reading};
 use aios_plugin_api::Work;
 
 use super::Checker;
 use super::scope::Scope;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{Check, Phase, Text};
+use crate::diagnostic::{Code, Diagnostic, closest};
+use crate::model::{Check, Phase, Task, Text};
 use crate::plan::{Gate, Step, Test, ToolPlan};
 use crate::types::{Schemas, Type};
 
@@ -88,8 +88,13 @@ impl Checker<'_> {
         tests.extend(check.test.as_ref().and_then(|path| self.test_file(path, scope, files)));
         if check.validation.is_none() && check.test.is_none() {
             match scope.read(&check.description, Form::Check, &|_| false) {
-                Reading::Code(code) if code.acts && !code.names.is_empty() => {
-                    tests.push(Test::Code(code))
+                Reading::Code(code)
+                    if code.acts && (code.reads_files || !code.names.is_empty()) =>
+                {
+                    tests.push(Test::Code(code));
+                }
+                Reading::Broken(flaw) if is_meant_as_code(&check.description, &flaw, scope) => {
+                    self.report_flaw(&check.description, flaw, scope)
                 }
                 _ => {}
             }
@@ -153,7 +158,17 @@ impl Checker<'_> {
 
     fn javascript_test(&mut self, path: &Path, written: &Text, scope: &Scope) -> Option<Test> {
         let (text, span) = self.read(path, written.span)?;
-        let free = aios_js::free_names(&text).unwrap_or_default();
+        let outline = aios_js::outline(&text);
+        if outline.as_ref().is_some_and(|outline| outline.is_idle) {
+            let problem = Diagnostic::new(
+                Code::BrokenCode,
+                written.span,
+                "this test runs nothing, so it can never fail",
+            );
+            self.report(problem.help("call its functions, or wrap them in `test(...)`"));
+            return None;
+        }
+        let free = outline.map(|outline| outline.free_names).unwrap_or_default();
         let needs_us =
             free.iter().any(|name| TEST_GLOBALS.contains(&name.as_str()) || scope.has(name));
         if text.starts_with("#!") || !needs_us {
@@ -161,6 +176,23 @@ impl Checker<'_> {
         }
         self.compile(&Text { value: text.to_string(), span }, Form::Check, scope).map(Test::Code)
     }
+}
+
+/// A description is usually prose, so it takes more than in a `validação` to call it broken.
+fn is_meant_as_code(description: &str, flaw: &Flaw, scope: &Scope) -> bool {
+    let Task { inputs, outputs, .. } = scope.task;
+    let names = inputs
+        .iter()
+        .map(|input| input.root())
+        .chain(outputs.iter().map(|output| output.name.as_str()));
+    description.starts_with("expect(")
+        || match &flaw.kind {
+            FlawKind::UnknownName(name) => {
+                name.starts_with(char::is_lowercase) && closest(name, names).is_some()
+            }
+            FlawKind::CannotFail(_) => description.contains(['<', '>']),
+            FlawKind::Syntax(_) => false,
+        }
 }
 
 fn gate(check: &Check, test: Test) -> Gate {

@@ -68,8 +68,13 @@ impl Checker<'_> {
         let parent = written.parent().filter(|_| self.diagnostics.len() < MAX_PROBLEMS)?;
         let bases = [self.setting.folder, self.setting.root];
         let beside = bases.into_iter().flat_map(|base| self.setting.files.list(&base.join(parent)));
-        let names = beside.filter_map(|path| path.file_name()?.to_str().map(String::from));
-        closest(written.file_name()?.to_str()?, names).map(|name| parent.join(name))
+        let beside: Vec<_> = beside.collect();
+        let stem = closest(
+            written.file_stem()?.to_str()?,
+            beside.iter().filter_map(|path| path.file_stem()?.to_str()),
+        )?;
+        let found = beside.iter().find(|path| path.file_stem().is_some_and(|it| it == stem))?;
+        Some(parent.join(found.file_name()?))
     }
 
     /// The text of a file that was found, and its span.

@@ -11,6 +11,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Destination, Origin, Output};
 use crate::plan::{Feed, Plan, Source, StepId};
 use crate::source::Span;
+use crate::types::Type;
 
 const DEFAULT_FILE: &str = "state.json";
 
@@ -146,7 +147,9 @@ fn check_file_names(plan: &Plan, diagnostics: &mut Vec<Diagnostic>) -> String {
     let mut state_file: Option<&str> = None;
     let mut output_files = HashMap::new();
     let outputs = plan.steps.iter().flat_map(|step| &step.task.outputs);
-    for destination in outputs.flat_map(|output| &output.destinations) {
+    for (output, destination) in
+        outputs.flat_map(|output| std::iter::repeat(output).zip(&output.destinations))
+    {
         let (Destination::File(name) | Destination::State(Some(name))) = &**destination else {
             continue;
         };
@@ -161,6 +164,12 @@ fn check_file_names(plan: &Plan, diagnostics: &mut Vec<Diagnostic>) -> String {
                     "write a relative name with no `..`, and choose the folder with `--out`",
                 ));
         } else if matches!(**destination, Destination::File(_)) {
+            if output.ty.members().contains(&Type::Directory) {
+                diagnostics.push(
+                    problem(Code::BadValue, "a folder cannot be written to a file".into())
+                        .help("use `destino: output` to report its path"),
+                );
+            }
             if let Some(first) = output_files.insert(parts, destination.span) {
                 let clash =
                     problem(Code::Duplicate, format!("two outputs are written to `{name}`"));

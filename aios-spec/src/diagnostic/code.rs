@@ -42,6 +42,7 @@ codes! {
         NoTask = "no-task",
         UnreadableFile = "unreadable-file",
         BadConfig = "bad-config",
+        HiddenStep = "hidden-step",
         MissingField = "missing-field",
         MisspeltKey = "misspelt-key",
         MisplacedKey = "misplaced-key",

@@ -4,7 +4,7 @@ use super::Reader;
 use super::record::Record;
 use crate::diagnostic::Code;
 use crate::model::{Check, Phase};
-use crate::syntax::{Entry, Key, Label, Scalar, Section};
+use crate::syntax::{Entry, Key, Section};
 
 const CHECK: &[Key] = &[
     Key::Type,
@@ -41,7 +41,7 @@ impl Reader<'_> {
         if !opens_with_key {
             let mut description = if entry.is_checkbox { entry.value } else { entry.line };
             if let Some((text, details)) =
-                description.split_last_group().filter(|it| is_details(it.1))
+                description.groups().find(|(_, group)| record.is_meant_by(*group))
             {
                 self.gather_inline(details, &mut record);
                 description = text;
@@ -53,7 +53,7 @@ impl Reader<'_> {
             phase: self.phase(&record, listed_phase),
             description: description.unwrap_or(entry.line).text(),
             blocker: self.flag(&record, Key::Blocker),
-            validation: record.text(Key::Validation),
+            validation: record.code(Key::Validation),
             test: record.text(Key::Test),
             error_message: record.string(Key::ErrorMessage),
             rollback: self.is_set(&record, Key::Rollback),
@@ -89,12 +89,4 @@ fn phase_of(key: Key) -> Option<Phase> {
         Key::Acceptance => Some(Phase::Acceptance),
         _ => None,
     }
-}
-
-/// `(blocker: true)` gives details, where `(WCAG AA)` and `(see: the guide)` are description.
-fn is_details(group: Scalar) -> bool {
-    group.split().into_iter().filter_map(Label::split).any(|(label, _)| match label.key {
-        Some(key) => CHECK.contains(&key),
-        None => Key::nearest(label.text.raw, CHECK).is_some(),
-    })
 }

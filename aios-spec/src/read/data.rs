@@ -7,7 +7,7 @@ use super::{Reader, reference};
 use crate::diagnostic::Code;
 use crate::model::{Input, Output, Text};
 use crate::source::Spanned;
-use crate::syntax::{Entry, Key, Scalar, Section, fold};
+use crate::syntax::{Entry, Key, Scalar, Section, dedent, fold};
 use crate::types::{self, Type};
 
 const INPUT: &[Key] =
@@ -18,7 +18,7 @@ const OUTPUT: &[Key] =
 impl Reader<'_> {
     pub(super) fn inputs(&mut self, section: &Section, inputs: &mut Vec<Input>) {
         for (name, record) in self.fields(section, INPUT, Key::Origin) {
-            let default = record.get(Key::Default).and_then(default_text);
+            let default = record.get(Key::Default).and_then(|default| self.default_text(default));
             // A default says as much as `obrigatório: false`.
             let expected = [Key::Type, Key::Origin, Key::Required];
             let expected = &expected[..if default.is_some() { 2 } else { 3 }];
@@ -32,7 +32,7 @@ impl Reader<'_> {
                 ty: self.declared_type(&name, &record),
                 origin: record.value(Key::Origin).map(reference::origin),
                 required: self.flag(&record, Key::Required).is_none_or(|required| *required),
-                validation: record.text(Key::Validation),
+                validation: record.code(Key::Validation),
                 default,
                 name,
             });
@@ -51,14 +51,12 @@ impl Reader<'_> {
             );
             outputs.push(Output {
                 ty: self.declared_type(&name, &record),
-                destinations: record
-                    .list(Key::Destination)
-                    .into_iter()
+                destinations: reference::list(&record, Key::Destination)
                     .map(reference::destination)
                     .collect(),
                 persisted: self.is_set(&record, Key::Persisted),
                 cache_key: record.text(Key::CacheKey),
-                validation: record.text(Key::Validation),
+                validation: record.code(Key::Validation),
                 name,
             });
         }
@@ -93,6 +91,12 @@ impl Reader<'_> {
             {
                 Some(name) => fields.push((name, record)),
                 None if self.in_chapter && !entry.is_fenced => {}
+                None if entry.label.is_none()
+                    && entry.children.is_empty()
+                    && !entry.line.raw.contains([':', '(']) =>
+                {
+                    self.unexpected(entry, allowed)
+                }
                 None => {
                     let help = "write `- campo: name` with its keys below, or `- name: type`";
                     self.report(
@@ -119,8 +123,15 @@ impl Reader<'_> {
             record.imply(Key::Field, entry.value);
             return record;
         };
-        record.imply(Key::Field, label.text);
-        let group = entry.value.split_last_group().filter(|_| record.get(place).is_none());
+        let name = label.text.raw.trim_end_matches('?');
+        record.imply(Key::Field, label.text.part(name));
+        if name != label.text.raw {
+            record.imply(Key::Required, Scalar { raw: "false", ..label.text });
+        }
+        // Other brackets hold remarks, but with no keys anywhere the last of them names the place.
+        let keyed = entry.value.groups().find(|(_, group)| record.is_meant_by(*group));
+        let group =
+            keyed.or_else(|| entry.value.groups().last().filter(|_| record.get(place).is_none()));
         if let Some((_, details)) = group {
             for part in self.gather_inline(details, &mut record) {
                 let truth = |raw| Scalar { raw, ..part };
@@ -145,12 +156,38 @@ impl Reader<'_> {
         record
     }
 
+    /// A default on one line, or the YAML nested below its key, as JSON.
+    fn default_text(&mut self, Attribute { value, below, label, .. }: Attribute) -> Option<Text> {
+        let (Some(first), Some(last)) = (below.first(), below.last()) else {
+            return (!value.is_empty() && !value.raw.eq_ignore_ascii_case("n/a"))
+                .then(|| value.verbatim());
+        };
+        let start = self.text[..first.line.span.range().start].rfind('\n').map_or(0, |at| at + 1);
+        match crate::data::yaml(&dedent(&self.text[start..last.end()])) {
+            Ok(value) => Some(Text { value: value.to_string(), span: label }),
+            Err(why) => {
+                self.report(
+                    Code::BadValue,
+                    label,
+                    format!("this default is not valid YAML: {why}"),
+                    "or write it as JSON on one line",
+                );
+                None
+            }
+        }
+    }
+
     fn declared_type(&mut self, name: &Text, record: &Record) -> Spanned<Type> {
         let written = record.get(Key::Type).map(|it| it.value).filter(|value| !value.is_empty());
         let Some(written) = written.map(Scalar::unquoted) else {
             return Spanned { value: Type::Any, span: name.span };
         };
-        let value = match types::parse(written.raw) {
+        // Quotes may only wrap the type, as in YAML, or be a fixed string's own.
+        let quoted = record
+            .get(Key::Type)
+            .and_then(|it| types::parse(it.value.raw).ok())
+            .filter(|_| is_name(written.raw));
+        let value = match types::parse(written.raw).or_else(|error| quoted.ok_or(error)) {
             Ok((ty, "")) => ty,
             Ok((ty, remark)) => {
                 let message = format!("`{remark}` is a remark, and only `{ty}` is checked");
@@ -206,7 +243,9 @@ impl Reader<'_> {
     /// Reports text on a section's title line, where that section reads none.
     pub(super) fn reject_inline(&mut self, section: &Section, example: &str) {
         let inline = section.inline;
-        if !inline.is_nothing() && inline.inside('(', ')').is_none() {
+        let is_remark = inline.raw.starts_with('(')
+            || (inline.raw.contains(' ') && !inline.raw.contains([':', '[', '<', '>', '=']));
+        if !inline.is_nothing() && !is_remark {
             let message = format!("`{}` is not understood here", inline.raw);
             self.report(
                 Code::BadValue,
@@ -221,34 +260,23 @@ impl Reader<'_> {
 /// `- name: topic` with a type below it is long; `- name: string (User Input)` is not.
 fn is_long_form(entry: &Entry) -> bool {
     let has = |key| entry.children.iter().any(|child| child.key() == Some(key));
-    let is_formal = entry.label.is_some_and(|label| label.text.raw.eq_ignore_ascii_case("campo"));
+    let is_written_as =
+        |key: Key| entry.label.is_some_and(|label| fold(label.text.raw) == key.name());
     let is_misspelt =
         || entry.label.is_some_and(|label| Key::nearest(label.text.raw, &[Key::Field]).is_some());
     match entry.key() {
-        Some(Key::Field) => has(Key::Type) || (is_formal && is_name(entry.value.raw)),
-        Some(Key::Type | Key::Origin | Key::Destination) if !entry.children.is_empty() => true,
+        Some(Key::Field) => {
+            has(Key::Type) || (is_written_as(Key::Field) && is_name(entry.value.raw))
+        }
+        Some(key @ (Key::Type | Key::Origin | Key::Destination))
+            if is_written_as(key) && !entry.children.is_empty() =>
+        {
+            true
+        }
         _ => has(Key::Field) || (has(Key::Type) && !entry.value.is_empty() && is_misspelt()),
     }
 }
 
 fn is_name(text: &str) -> bool {
     !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || "()[]{}=,".contains(c))
-}
-
-/// A default on one line, or the YAML nested below its key.
-fn default_text(attribute: Attribute) -> Option<Text> {
-    fn write(text: &mut String, entries: &[Entry]) {
-        for entry in entries {
-            let bullet = if entry.is_bullet { "- " } else { "" };
-            text.extend([&" ".repeat(entry.indent), bullet, entry.line.raw, "\n"]);
-            write(text, &entry.children);
-        }
-    }
-    let Attribute { value, below, label, .. } = attribute;
-    if !value.is_empty() {
-        return (!value.raw.eq_ignore_ascii_case("n/a")).then(|| value.verbatim());
-    }
-    let mut text = String::new();
-    write(&mut text, below);
-    (!text.is_empty()).then_some(Text { value: text, span: label })
 }

@@ -83,9 +83,7 @@ impl Reader<'_> {
             cacheable: self.is_set(&record, Key::Cacheable),
             cache_key: record.text(Key::CacheKey),
             parallelizable: self.flag(&record, Key::Parallelizable),
-            parallel_with: record
-                .list(Key::ParallelWith)
-                .into_iter()
+            parallel_with: reference::list(&record, Key::ParallelWith)
                 .map(reference::step)
                 .collect(),
             skippable_when: record.list(Key::SkippableWhen).into_iter().map(Scalar::text).collect(),
@@ -110,6 +108,13 @@ impl Reader<'_> {
             None if fallback.is_some() => Strategy::Fallback,
             None => Strategy::Abort,
         };
+        let has_none = fallback.is_none() && record.get(Key::FallbackExecutor).is_none();
+        if let Some(written) =
+            record.value(Key::Strategy).filter(|_| strategy == Strategy::Fallback && has_none)
+        {
+            let message = "there is no fallback for this strategy to use".into();
+            self.report(Code::NotActedOn, written.span, message, "add `fallback: { name: value }`");
+        }
         let channels = record.list(Key::Notification).into_iter().flat_map(|it| it.raw.split('+'));
         let timeout = (Code::BadValue, "a duration with a unit, such as `30s` or `5m`");
         let positive = |text: &str| exact_duration(text).filter(|timeout| !timeout.is_zero());
@@ -190,7 +195,9 @@ impl Reader<'_> {
         Metadata {
             story: record.string(Key::Story),
             version: record.string(Key::Version),
-            dependencies: record.list(Key::Dependencies).into_iter().map(reference::step).collect(),
+            dependencies: reference::list(&record, Key::Dependencies)
+                .map(reference::step)
+                .collect(),
             breaking_changes: record
                 .list(Key::BreakingChanges)
                 .iter()

@@ -6,17 +6,6 @@ use crate::model::Text;
 use crate::source::Span;
 use crate::syntax::{Entry, Key, Label, Scalar};
 
-/// Keys that change what a run does, and where each is read. Elsewhere they must not be ignored.
-const HOMES: [(&[Key], &str); 7] = [
-    (&[Key::Field, Key::Origin, Key::Destination], "an item of **Entrada:** or **Saída:**"),
-    (&[Key::Blocker, Key::Validation, Key::Rollback], "an item of **Checklist:**"),
-    (&[Key::Cacheable, Key::Parallelizable, Key::SkippableWhen], "**Performance:**"),
-    (&[Key::Dependencies], "**Metadata:**"),
-    (&[Key::Strategy, Key::Fallback, Key::AbortWorkflow], "**Error Handling:**"),
-    (&[Key::Retry, Key::MaxAttempts, Key::Timeout], "**Error Handling:**"),
-    (&[Key::Logic], "the lines under `task:`, with no bullet"),
-];
-
 #[derive(Clone, Copy)]
 pub struct Attribute<'e, 't> {
     pub key: Key,
@@ -51,6 +40,25 @@ impl<'e, 't> Record<'e, 't> {
 
     pub fn text(&self, key: Key) -> Option<Text> {
         self.value(key).map(Scalar::text)
+    }
+
+    /// Code, which may also stand in a fence, or as bullets below its key.
+    pub fn code(&self, key: Key) -> Option<Text> {
+        let Attribute { value, below, .. } = self.get(key)?;
+        let (Some(first), Some(last)) = (below.first(), below.last()) else {
+            return (!value.is_nothing()).then(|| value.without_fence().text());
+        };
+        let lines: Vec<_> =
+            below.iter().map(|item| item.line.without_comment().text().value).collect();
+        Some(Text { value: lines.join("\n"), span: first.line.span.through(last.line.span) })
+    }
+
+    /// Whether a group in brackets, such as `(blocker: true)`, has keys that are meant for this record.
+    pub fn is_meant_by(&self, group: Scalar) -> bool {
+        group.split().into_iter().filter_map(Label::split).any(|(label, _)| match label.key {
+            Some(key) => self.allowed.contains(&key),
+            None => Key::nearest(label.text.raw, self.allowed).is_some(),
+        })
     }
 
     pub fn string(&self, key: Key) -> Option<String> {
@@ -123,7 +131,7 @@ impl Reader<'_> {
                 (Some(pair), _) => labelled.push(pair),
                 // The second half of `destino: Step 1, Step 2`.
                 (None, Some((label, value))) if label.key == Some(Key::Destination) => {
-                    let start = value.raw.as_ptr() as usize - text.raw.as_ptr() as usize;
+                    let start = text.offset_of(value.raw);
                     *value = text
                         .part(&text.raw[start..][..value.span.through(part.span).range().len()]);
                 }
@@ -144,7 +152,7 @@ impl Reader<'_> {
     fn set<'e, 't>(&mut self, record: &mut Record<'e, 't>, attribute: Attribute<'e, 't>) {
         match record.get(attribute.key) {
             None => record.attributes.push(attribute),
-            Some(_) if attribute.key == Key::Description || self.in_chapter => {}
+            Some(_) if attribute.key == Key::Description => {}
             Some(first) => {
                 self.duplicate(&format!("`{}`", attribute.key.name()), attribute.label, first.label)
             }
@@ -164,16 +172,36 @@ impl Reader<'_> {
             .push(problem.related(first, "first given here").help("remove or rename one"));
     }
 
-    /// Reports a line that its place has no use for, unless it is a paragraph of documentation.
+    /// Reports a line that its place has no use for, unless it is documentation.
     pub(super) fn unexpected(&mut self, entry: &Entry, allowed: &[Key]) {
-        let is_bold = entry.label.is_some_and(|label| label.is_bold);
-        let is_sentence = entry.label.is_none_or(|label| label.text.raw.contains(' '));
-        let is_paragraph = !entry.is_bullet && entry.indent == 0 && (is_sentence || is_bold);
-        let is_prose = !entry.is_fenced && (self.in_chapter || is_paragraph);
-        match entry.label {
-            Some(label) if !(is_prose && self.in_chapter) => {
+        let is_prose = entry.is_paragraph() || (self.in_chapter && !entry.is_fenced);
+        let first_word = entry.line.raw.split_whitespace().next().unwrap_or_default();
+        let without_colon =
+            Key::of(first_word).filter(|key| allowed.contains(key) && key.is_binding(first_word));
+        match (entry.label, without_colon) {
+            (_, Some(key)) if entry.key().is_none() => {
+                let help = format!("did you mean `{}:`?", key.name());
+                self.report(
+                    Code::MisspeltKey,
+                    entry.line.span,
+                    format!("`{first_word}` has no colon"),
+                    help,
+                );
+            }
+            (Some(label), _) if is_prose && entry.is_bullet && label.is_bold => {}
+            (Some(label), _) => {
                 let titles = if entry.is_bullet { &[] } else { Key::SECTIONS };
                 self.unknown_key(label, &[allowed, titles].concat(), !is_prose);
+            }
+            _ if entry.line.raw.starts_with('|') && !self.in_chapter => {
+                if entry.line.raw.contains("---") {
+                    self.report(
+                        Code::BadValue,
+                        entry.line.span,
+                        "a table is not read".into(),
+                        "write each row as a bullet",
+                    );
+                }
             }
             _ if is_prose || entry.line.is_nothing() => {}
             _ => {
@@ -206,12 +234,11 @@ impl Reader<'_> {
 
     /// Reports a key that would change the run, had it been in its place.
     pub(super) fn misplaced(&mut self, label: Label) -> bool {
-        // English aliases such as `name` and `source` are everyday words.
-        let is_formal =
-            |key: Key| crate::syntax::fold(key.name()) == crate::syntax::fold(label.text.raw);
-        let key = label.key.filter(|key| !label.is_bold && is_formal(*key));
-        let home = HOMES.iter().find(|(keys, _)| key.is_some_and(|key| keys.contains(&key)));
-        if let Some((_, home)) = home {
+        let home = label
+            .key
+            .filter(|key| !label.is_bold && key.is_binding(label.text.raw))
+            .and_then(Key::home);
+        if let Some(home) = home {
             let message = format!("`{}` has no effect here", label.text.raw);
             self.report(Code::MisplacedKey, label.text.span, message, format!("move it to {home}"));
         }

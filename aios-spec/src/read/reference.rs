@@ -1,8 +1,33 @@
 //! Where values come from and go to.
 
+use super::record::Record;
 use crate::model::{Destination, Origin, StepRef};
 use crate::source::Spanned;
-use crate::syntax::{Scalar, fold};
+use crate::syntax::{Key, Scalar, fold};
+
+/// The references under `key`, also where they are joined by words: `Step 1 and Step 2`.
+pub fn list<'t>(record: &Record<'_, 't>, key: Key) -> impl Iterator<Item = Scalar<'t>> {
+    record.list(key).into_iter().flat_map(each_step)
+}
+
+fn each_step(written: Scalar) -> Vec<Scalar> {
+    let is_step = |word: &&str| word.eq_ignore_ascii_case("step");
+    let outside_remark = written.raw.split_whitespace().scan(0, |open, word| {
+        let before = std::mem::replace(open, *open + written.part(word).open_brackets());
+        Some((before == 0).then_some(word))
+    });
+    let starts: Vec<_> =
+        outside_remark.flatten().filter(is_step).map(|word| written.offset_of(word)).collect();
+    if starts.len() < 2 || starts[0] > 0 {
+        return vec![written];
+    }
+    let ends = starts.iter().copied().skip(1).chain([written.raw.len()]);
+    starts
+        .iter()
+        .zip(ends)
+        .map(|(start, end)| written.part(written.raw[*start..end].trim_end()))
+        .collect()
+}
 
 pub fn origin(written: Scalar) -> Spanned<Origin> {
     let (head, remark) = halves(written);
@@ -10,6 +35,8 @@ pub fn origin(written: Scalar) -> Spanned<Origin> {
         "userinput" | "user" | "input" | "usuario" => Origin::UserInput,
         "config" | "configuration" => Origin::Config,
         "state" => Origin::State(file_name(remark)),
+        // An input has one source, so `Step 1 or Step 2` must not pass for the first.
+        _ if each_step(written).len() > 1 => Origin::Step(StepRef::Words(written.text().value)),
         _ => Origin::Step(step(written).value),
     };
     Spanned { value, span: written.span }

@@ -140,11 +140,17 @@ impl Reader<'_> {
         section: &Section,
         allowed: &'static [Key],
     ) -> Option<(Option<Scalar<'t>>, Record<'e, 't>)> {
+        let mut record = Record::new(allowed);
+        let detailed = entry
+            .line
+            .groups()
+            .find(|(_, group)| record.is_meant_by(*group))
+            .filter(|_| entry.label.is_none());
         let name = match entry.label {
             // `- **Script:** name`
             Some(label) if label.key == section.key && !entry.value.is_empty() => entry.value,
             Some(label) => label.text,
-            None => entry.value,
+            None => detailed.map_or(entry.value, |(name, _)| name),
         };
         let is_misspelt = entry.label.is_some()
             && !entry.value.is_empty()
@@ -158,8 +164,9 @@ impl Reader<'_> {
             self.unexpected(entry, allowed);
             return None;
         }
-        let mut record = self.record(&entry.children, allowed);
-        if let Some(details) = entry.value.inside('{', '}') {
+        self.gather(&entry.children, &mut record);
+        if let Some(details) = entry.value.inside('{', '}').or(detailed.map(|(_, details)| details))
+        {
             self.gather_inline(details, &mut record);
         } else if entry.label.is_some() {
             record.imply(Key::Description, entry.value);

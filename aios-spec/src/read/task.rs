@@ -52,7 +52,7 @@ impl Reader<'_> {
             id: block.heading.map_or_else(|| name.clone(), |heading| heading.id.text()),
             title: block.heading.map(|heading| heading.title.text().value),
             responsible: header.text(Key::Responsible),
-            logic: header.value(Key::Logic).map(Scalar::text),
+            logic: header.code(Key::Logic),
             model: header.text(Key::Model),
             layer: header
                 .value(Key::Layer)
@@ -171,7 +171,7 @@ impl Reader<'_> {
     }
 
     fn unknown_section(&mut self, section: &Section) {
-        let title = without_remark(section.title.part(section.title.raw.trim_matches(['*', ':'])));
+        let title = section.title;
         if let Some(meant) = Key::nearest(title.raw, Key::SECTIONS) {
             let help = format!("did you mean `**{}:**`?", meant.name());
             self.report(

@@ -144,6 +144,32 @@ impl Key {
         Key::of(&closest(&fold(label), candidates.map(|(_, text)| fold(text)))?)
     }
 
+    /// For a key that changes what a run does, the place where it is read.
+    pub fn home(self) -> Option<&'static str> {
+        Some(match self {
+            Key::Field | Key::Origin | Key::Destination => "an item of **Entrada:** or **Saída:**",
+            Key::Blocker | Key::Validation | Key::Rollback => "an item of **Checklist:**",
+            Key::Cacheable | Key::Parallelizable | Key::SkippableWhen => "**Performance:**",
+            Key::Dependencies => "**Metadata:**",
+            Key::Strategy
+            | Key::Fallback
+            | Key::AbortWorkflow
+            | Key::Retry
+            | Key::MaxAttempts
+            | Key::Timeout => "**Error Handling:**",
+            Key::Logic => "the lines under `task:`, with no bullet",
+            _ => return None,
+        })
+    }
+
+    /// Whether it changes a run, and is `written` as a key is. `Strategy` may open a sentence, and
+    /// aliases such as `source` are everyday words.
+    pub fn is_binding(self, written: &str) -> bool {
+        self.home().is_some()
+            && written.starts_with(char::is_lowercase)
+            && fold(written) == fold(self.name())
+    }
+
     pub fn is_phase(self) -> bool {
         matches!(self, Key::PreConditions | Key::PostConditions | Key::Acceptance)
     }

@@ -1,5 +1,7 @@
 //! Text to tokens: headings, breaks, and entries that carry their whole value.
 
+use super::entry::{Entry, Label};
+use super::heading::StepHeading;
 use super::key::Key;
 use super::scalar::{Scalar, Style};
 use crate::source::Span;
@@ -9,65 +11,19 @@ const TAB_WIDTH: usize = 4;
 /// Fences in any other language hold examples, which are passed over.
 const TASK_FENCES: [&str; 6] = ["", "yaml", "yml", "markdown", "md", "text"];
 
+/// How far to look for the bracket that closes a value whose lines are not indented.
+const MOST_LEVEL_LINES: usize = 200;
+
 pub enum Token<'t> {
     Heading {
         level: usize,
         text: Scalar<'t>,
     },
-    /// A horizontal rule, or the end of a fence.
-    Break,
+    Rule,
+    FenceEnd,
+    /// The start of a comment or a fence that would hide a part of the workflow.
+    Unclosed(Scalar<'t>),
     Entry(Entry<'t>),
-}
-
-/// One line, such as `- key: value`, with the lines that continue its value.
-#[derive(Clone, Debug)]
-pub struct Entry<'t> {
-    pub indent: usize,
-    pub is_bullet: bool,
-    pub is_checkbox: bool,
-    pub is_fenced: bool,
-    /// The first line, without its bullet.
-    pub line: Scalar<'t>,
-    pub label: Option<Label<'t>>,
-    pub value: Scalar<'t>,
-    pub children: Vec<Entry<'t>>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Label<'t> {
-    pub text: Scalar<'t>,
-    pub key: Option<Key>,
-    pub is_bold: bool,
-}
-
-impl Entry<'_> {
-    pub fn key(&self) -> Option<Key> {
-        self.label?.key
-    }
-}
-
-impl<'t> Label<'t> {
-    /// Splits `label: value`, in any of `**label:**`, `**label**:` and `` `label`: ``.
-    pub fn split(line: Scalar<'t>) -> Option<(Label<'t>, Scalar<'t>)> {
-        let is_bold = line.raw.starts_with("**");
-        let (head, rest) = match line.raw.split_once(':') {
-            Some(halves) => halves,
-            None if is_bold => (line.raw.strip_suffix("**")?, &line.raw[line.raw.len()..]),
-            None => return None,
-        };
-        let rest = if is_bold { rest.strip_prefix("**").unwrap_or(rest) } else { rest };
-        let text = line.part(head.trim_matches(['*', ' ', '\t'])).unquoted();
-        if text.is_empty() || text.raw.contains(['(', '{', '[', '"', '\'', '`', '=']) {
-            return None;
-        }
-        let key = Key::of(text.raw);
-        let is_spaced = rest.is_empty() || rest.starts_with(char::is_whitespace);
-        (is_spaced || key.is_some()).then(|| (Label { text, key, is_bold }, line.part(rest.trim())))
-    }
-
-    fn is_one_word(&self) -> bool {
-        !self.text.raw.contains(' ')
-    }
 }
 
 #[derive(Clone)]
@@ -83,6 +39,13 @@ impl<'t> Lexer<'t> {
         Lexer { file: Scalar::new(text, span), position: 0, fence: None }
     }
 
+    /// The lines from here to the next heading, those of examples too.
+    pub fn lines_to_next_heading(&self) -> impl Iterator<Item = Scalar<'t>> + use<'t> {
+        let mut ahead = self.clone();
+        std::iter::from_fn(move || ahead.line().map(|(_, text)| ahead.file.part(text)))
+            .take_while(|line| !line.raw.starts_with('#'))
+    }
+
     /// The next line's indentation and its trimmed text.
     fn line(&mut self) -> Option<(usize, &'t str)> {
         let line = self.file.raw[self.position..].split_inclusive('\n').next()?;
@@ -92,28 +55,61 @@ impl<'t> Lexer<'t> {
         Some((margin.map(|c| if c == '\t' { TAB_WIDTH } else { 1 }).sum(), text.trim_end()))
     }
 
-    fn skip_through(&mut self, is_last: impl Fn(&str) -> bool) {
-        while self.line().is_some_and(|(_, text)| !is_last(text)) {}
+    fn peek(&self) -> &'t str {
+        self.clone().line().map(|(_, text)| text).unwrap_or_default()
+    }
+
+    /// Passes over a comment or an example. `verdict` says of a line whether it closes it (`true`),
+    /// or shows that it was never closed (`false`).
+    fn skip(
+        &mut self,
+        opening: &'t str,
+        verdict: impl Fn(&str) -> Option<bool>,
+    ) -> Option<Token<'t>> {
+        let mut ahead = self.clone();
+        let mut hides_something = false;
+        while let Some((_, text)) = ahead.line() {
+            match verdict(text) {
+                Some(true) => hides_something = false,
+                Some(false) if hides_something => {}
+                _ => {
+                    let line = self.file.part(text);
+                    let key = Label::split(line).and_then(|(label, _)| {
+                        label.key.filter(|key| label.is_bold || *key == Key::Executor)
+                    });
+                    hides_something |= key
+                        .is_some_and(|key| key == Key::Executor || Key::SECTIONS.contains(&key))
+                        || (text.starts_with("##") && StepHeading::parse(line).is_some());
+                    continue;
+                }
+            }
+            break;
+        }
+        if hides_something {
+            return Some(Token::Unclosed(self.file.part(opening)));
+        }
+        self.position = ahead.position;
+        None
     }
 
     fn fence(&mut self, text: &'t str) -> Option<Token<'t>> {
         let language = text.trim_start_matches(['`', '~']);
         let marks = &text[..text.len() - language.len()];
         let closes = |text: &str, opening: &str| {
-            text.starts_with(opening) && text.trim_matches(['`', '~']).is_empty()
+            text.starts_with(opening).then(|| text.trim_matches(['`', '~']).is_empty())
         };
         let language = language.split_whitespace().next().unwrap_or_default();
         match self.fence {
-            Some(opening) if closes(text, opening) => {
+            Some(opening) if closes(text, opening) == Some(true) => {
                 self.fence = None;
-                return Some(Token::Break);
+                return Some(Token::FenceEnd);
             }
             Some(_) => {}
             None if language.contains('`') => {}
             None if TASK_FENCES.iter().any(|it| it.eq_ignore_ascii_case(language)) => {
-                self.fence = Some(marks);
+                self.fence = Some(marks)
             }
-            None => self.skip_through(|text| closes(text, marks)),
+            None => return self.skip(text, |text| closes(text, marks)),
         }
         None
     }
@@ -121,19 +117,33 @@ impl<'t> Lexer<'t> {
     fn heading(&self, text: &'t str) -> Option<Token<'t>> {
         let title = text.trim_start_matches('#');
         let level = text.len() - title.len();
-        let title = self.file.part(title.trim_matches([' ', '\t', '#', '*']));
+        let title =
+            self.file.part(title.trim_matches(|c: char| c.is_whitespace() || "#*".contains(c)));
         // In a fence, or a single `#` among keys, it is a comment unless it names a step.
-        let is_comment = self.fence.is_some() || (level == 1 && self.is_among_keys(text));
-        let may_name_a_step = level > 1 || self.fence.is_none();
-        let names_a_step = may_name_a_step && super::block::step_heading(title).is_some();
-        (!is_comment || names_a_step).then_some(Token::Heading { level, text: title })
+        let is_heading = match (self.fence, StepHeading::parse(title)) {
+            (Some(_), step) => level > 1 && step.is_some(),
+            (None, step) => {
+                level > 1 || step.is_some_and(|step| step.is_formal) || !self.is_among_keys(text)
+            }
+        };
+        is_heading.then_some(Token::Heading { level, text: title })
     }
 
     fn is_among_keys(&self, line: &'t str) -> bool {
-        let before = &self.file.raw[..self.file.part(line).span.range().start];
+        let before = &self.file.raw[..self.file.offset_of(line)];
         let above = before.rsplit('\n').nth(1).unwrap_or_default().trim();
-        let below = self.clone().line().map(|(_, text)| text).unwrap_or_default();
-        !(above.is_empty() && below.is_empty())
+        !(above.is_empty() && self.peek().is_empty())
+    }
+
+    /// `**Step 1: Title**`, or the same words underlined.
+    fn unmarked_step_heading(&self, text: &'t str) -> Option<Token<'t>> {
+        let line = self.file.part(text);
+        StepHeading::parse(line)
+            .filter(|step| step.is_formal && step.is_numbered() && strip_bullet(text).is_none())?;
+        let stands_out = (text.starts_with("**") && text.ends_with("**"))
+            || self.peek().starts_with("==")
+            || self.peek().starts_with("--");
+        stands_out.then_some(Token::Heading { level: 2, text: line })
     }
 
     fn entry(&mut self, indent: usize, text: &'t str) -> Entry<'t> {
@@ -155,19 +165,40 @@ impl<'t> Lexer<'t> {
             value: value.without_comment(),
             children: Vec::new(),
         };
-        let column = indent + text.len() - line.raw.len();
-        let is_section = entry.key().is_some_and(|key| Key::SECTIONS.contains(&key));
-        entry.value = match entry.value.raw {
+        let column = indent + text[..text.len() - line.raw.len()].chars().count();
+        let is_title =
+            !entry.is_bullet && entry.key().is_some_and(|key| Key::SECTIONS.contains(&key));
+        let holds_code = matches!(entry.key(), Some(Key::Logic | Key::Validation));
+        entry.value = match entry
+            .value
+            .raw
+            .trim_end_matches(|c: char| c.is_ascii_digit() || "+-".contains(c))
+        {
             // `Entrada: |` holds a list like any other.
-            "|" if is_section && !entry.is_bullet => entry.value.part(&entry.value.raw[1..]),
-            "|" | "|-" | "|+" => self.block(&entry, column, Style::Literal),
-            ">" | ">-" | ">+" => self.block(&entry, column, Style::Folded),
-            "" if entry.key() == Some(Key::Logic) => self.block(&entry, column, Style::Literal),
-            _ if is_section && !entry.is_bullet => entry.value,
+            "|" if is_title => entry.value.part(&entry.value.raw[..0]),
+            _ if is_title => entry.value,
+            "|" => self.block(&entry, column, Style::Literal),
+            ">" => self.block(&entry, column, Style::Folded),
+            _ if holds_code && entry.value.is_empty() && self.peek().starts_with("```") => {
+                self.fenced_value()
+            }
+            _ if entry.key() == Some(Key::Logic) && entry.value.is_empty() => {
+                self.block(&entry, column, Style::Literal)
+            }
             _ if entry.is_bullet || entry.key().is_some() => self.continued(&entry, column),
             _ => entry.value,
         };
         entry
+    }
+
+    fn fenced_value(&mut self) -> Scalar<'t> {
+        let start = self.position;
+        self.line();
+        while self.line().is_some_and(|(_, text)| text != "```") {}
+        Scalar {
+            style: Style::Literal,
+            ..self.file.part(self.file.raw[start..self.position].trim_end())
+        }
     }
 
     fn block(&mut self, entry: &Entry<'t>, key_column: usize, style: Style) -> Scalar<'t> {
@@ -191,32 +222,34 @@ impl<'t> Lexer<'t> {
         Scalar { style, ..self.file.part(self.file.raw[start..end].trim_end()) }
     }
 
-    /// A value goes on while its brackets are open, or while deeper lines are plain text.
+    /// A value goes on until its brackets close, and while deeper lines are plain text.
     fn continued(&mut self, entry: &Entry<'t>, key_column: usize) -> Scalar<'t> {
-        let mut value = entry.value;
+        let (mut value, mut so_far) = (entry.value, entry.value);
         let mut open = None;
+        let mut level_lines = 0;
         let mut ahead = self.clone();
         while let Some((indent, text)) = ahead.line() {
-            if text.is_empty() || indent < entry.indent || strip_bullet(text).is_some() {
+            if text.is_empty()
+                || indent < entry.indent
+                || strip_bullet(text).is_some()
+                || level_lines > MOST_LEVEL_LINES
+            {
                 break;
             }
             let open = open.get_or_insert_with(|| value.open_brackets());
             let line = self.file.part(text);
-            let label = || Label::split(line).map(|(label, _)| label);
-            let goes_on = if *open > 0 {
-                indent > key_column || text.starts_with([')', ']', '}'])
-            } else {
-                (indent > key_column || (indent == key_column && entry.label.is_none()))
-                    && !text.starts_with(['#', '`'])
-                    && label().is_none_or(|label| label.key.is_none() && !label.is_one_word())
-            };
-            if !goes_on {
+            let is_deeper = indent > key_column || (indent == key_column && entry.label.is_none());
+            if *open <= 0 && !(is_deeper && is_plain_text(line)) {
                 break;
             }
             *open += line.open_brackets();
-            let span = if value.is_empty() { line.span } else { value.span.through(line.span) };
-            value = Scalar::new(&self.file.raw[span.range()], span);
-            self.position = ahead.position;
+            level_lines += usize::from(indent <= key_column);
+            let span = if so_far.is_empty() { line.span } else { so_far.span.through(line.span) };
+            so_far = Scalar::new(&self.file.raw[span.range()], span);
+            // A bracket that never closes must not take the keys below it.
+            if *open <= 0 {
+                (value, self.position) = (so_far, ahead.position);
+            }
         }
         value
     }
@@ -231,18 +264,21 @@ impl<'t> Iterator for Lexer<'t> {
             let token = match text.as_bytes() {
                 [] => None,
                 [b'`', b'`', b'`', ..] | [b'~', b'~', b'~', ..] => self.fence(text),
-                [b'<', b'!', b'-', b'-', ..] => {
-                    if !text.contains("-->") {
-                        self.skip_through(|text| text.contains("-->"));
-                    }
-                    None
-                }
+                [b'<', b'!', b'-', b'-', ..] if text.contains("-->") => None,
+                [b'<', b'!', b'-', b'-', ..] => self.skip(&text[..4], |text| match text {
+                    _ if text.starts_with("<!--") => Some(false),
+                    _ => text.contains("-->").then_some(true),
+                }),
                 [b'#', ..] if indent < 4 => self.heading(text),
                 [b'#', ..] => None,
-                [mark @ (b'-' | b'*' | b'_'), _, _, ..] if text.bytes().all(|it| it == *mark) => {
-                    Some(Token::Break)
+                [mark @ (b'-' | b'*' | b'_' | b'='), _, _, ..]
+                    if text.bytes().all(|it| it == *mark) =>
+                {
+                    Some(Token::Rule)
                 }
-                _ => Some(Token::Entry(self.entry(indent, text))),
+                _ => self
+                    .unmarked_step_heading(text)
+                    .or_else(|| Some(Token::Entry(self.entry(indent, text)))),
             };
             if token.is_some() {
                 return token;
@@ -251,11 +287,27 @@ impl<'t> Iterator for Lexer<'t> {
     }
 }
 
+/// Not a comment or a fence, and not a key, even a misspelt one or one that lacks its colon.
+fn is_plain_text(line: Scalar) -> bool {
+    let first_word = line.raw.split_whitespace().next().unwrap_or_default();
+    !line.raw.starts_with(['#', '`'])
+        && Label::split(line)
+            .is_none_or(|(label, _)| label.key.is_none() && label.text.raw.contains(' '))
+        && !Key::of(first_word).is_some_and(|key| key.is_binding(first_word))
+}
+
 fn strip_bullet(text: &str) -> Option<&str> {
-    let rest = text.strip_prefix(['-', '*', '+'])?;
+    let numbered = || {
+        let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        rest.strip_prefix(['.', ')']).filter(|_| rest.len() < text.len())
+    };
+    let rest = text.strip_prefix(['-', '*', '+', '•', '–']).or_else(numbered)?;
     (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
 }
 
 fn strip_checkbox(text: &str) -> Option<&str> {
-    ["[ ]", "[x]", "[X]"].iter().find_map(|mark| text.strip_prefix(mark)).map(str::trim_start)
+    ["[ ]", "[x]", "[X]", "[] "]
+        .iter()
+        .find_map(|mark| text.strip_prefix(mark))
+        .map(str::trim_start)
 }

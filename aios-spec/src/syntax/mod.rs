@@ -1,11 +1,15 @@
 //! Text to tree. The format looks like YAML and is not, so this is a line parser that never fails.
 
 mod block;
+mod builder;
+mod entry;
+mod heading;
 mod key;
 mod lexer;
 mod scalar;
 
-pub use block::{Block, Section, for_each_block};
+pub use block::{Block, Found, Section, scan};
+pub use entry::{Entry, Label};
 pub use key::{Key, fold};
-pub use lexer::{Entry, Label};
-pub use scalar::Scalar;
+
+pub use scalar::{Scalar, dedent};

@@ -28,8 +28,13 @@ impl<'t> Scalar<'t> {
 
     /// `part` must be a slice of `self.raw`.
     pub fn part(self, part: &'t str) -> Scalar<'t> {
-        let start = part.as_ptr() as usize - self.raw.as_ptr() as usize;
+        let start = self.offset_of(part);
         Scalar::new(part, self.span.part(start..start + part.len()))
+    }
+
+    /// `part` must be a slice of `self.raw`.
+    pub fn offset_of(self, part: &str) -> usize {
+        part.as_ptr() as usize - self.raw.as_ptr() as usize
     }
 
     pub fn is_empty(self) -> bool {
@@ -104,6 +109,34 @@ impl<'t> Scalar<'t> {
         Some((self.part(inside[..at].trim_end()), self.part(inside[at + 1..].trim())))
     }
 
+    /// Each `(group)` that is outside other brackets, with the text before it.
+    pub fn groups(self) -> impl Iterator<Item = (Scalar<'t>, Scalar<'t>)> {
+        let mut start = None;
+        structure(self.raw).filter_map(move |(at, byte, depth)| match (byte, depth) {
+            (b'(', 0) => {
+                start = Some(at);
+                None
+            }
+            (b')', 1) => start.take().map(|start| {
+                (self.part(self.raw[..start].trim_end()), self.part(self.raw[start + 1..at].trim()))
+            }),
+            _ => None,
+        })
+    }
+
+    /// What a Markdown fence holds, if the value is one.
+    pub fn without_fence(self) -> Scalar<'t> {
+        let inside = self
+            .raw
+            .trim()
+            .strip_prefix("```")
+            .and_then(|it| it.strip_suffix("```")?.split_once('\n'));
+        inside.map_or(self, |(_, code)| Scalar {
+            style: Style::Literal,
+            ..self.part(code.trim_end())
+        })
+    }
+
     /// Drops a trailing `# comment`. A hash with no space after it, as in `#ff0000`, is text.
     pub fn without_comment(self) -> Scalar<'t> {
         if !self.raw.contains('#') {
@@ -170,7 +203,7 @@ fn closing_quote(bytes: &[u8], quote: u8) -> Option<usize> {
     })
 }
 
-fn dedent(block: &str) -> String {
+pub fn dedent(block: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let filled = block.lines().filter(|line| !line.trim().is_empty());
     let common = filled.map(indent).min().unwrap_or_default();

@@ -60,11 +60,7 @@ impl Type {
             | (Type::Boolean, Value::Bool(_))
             | (Type::Number, Value::Number(_))
             | (Type::String, Value::String(_)) => Ok(()),
-            (Type::Integer, Value::Number(number))
-                if number.as_f64().is_some_and(|it| it.fract() == 0.0) =>
-            {
-                Ok(())
-            }
+            (Type::Integer, Value::Number(number)) if is_exact_integer(number) => Ok(()),
             (Type::Literal(literal), _) if **literal == *value => Ok(()),
             (Type::File | Type::Directory, Value::String(path)) => {
                 let kind = if *self == Type::File { FileKind::File } else { FileKind::Directory };
@@ -110,6 +106,12 @@ impl Type {
             _ => wrong(format!("should be `{self}`, but is {}", describe(value))),
         }
     }
+}
+
+/// Past 2^53, a number that is held as a float may have lost digits.
+fn is_exact_integer(number: &serde_json::Number) -> bool {
+    !number.is_f64()
+        || number.as_f64().is_some_and(|it| it.fract() == 0.0 && it.abs() <= 2_f64.powi(53))
 }
 
 /// A value is shown whole or not at all: a cut could leave half a secret that no mask would match.

@@ -79,10 +79,14 @@ impl Type {
         }
     }
 
-    pub fn has_paths(&self) -> bool {
+    pub fn contains(&self, wanted: &Type) -> bool {
         let mut found = false;
-        self.walk(&mut |ty| found |= matches!(ty, Type::File | Type::Directory));
+        self.walk(&mut |ty| found |= ty == wanted);
         found
+    }
+
+    pub fn has_paths(&self) -> bool {
+        self.contains(&Type::File) || self.contains(&Type::Directory)
     }
 }
 

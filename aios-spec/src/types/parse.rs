@@ -149,7 +149,8 @@ impl<'t> Parser<'t> {
             "boolean" | "bool" | "flag" => Type::Boolean,
             "number" | "float" => Type::Number,
             "integer" | "int" => Type::Integer,
-            "string" | "text" | "markdown" | "path" | "enum" => Type::String,
+            "string" | "text" | "markdown" | "path" => Type::String,
+            "enum" => self.choices(),
             "file" => Type::File,
             "directory" => Type::Directory,
             "object" | "map" => self.object(depth)?,
@@ -165,6 +166,22 @@ impl<'t> Parser<'t> {
                 Err(_) => return Err(self.unknown(word)),
             },
         })
+    }
+
+    /// `enum (a | b)`. With no such list, all that is known is that it is a string.
+    fn choices(&mut self) -> Type {
+        let listed = self
+            .rest()
+            .strip_prefix('(')
+            .and_then(|rest| rest.split_once(')'))
+            .map_or("", |it| it.0);
+        let words: Vec<_> =
+            listed.split(['|', ',']).map(|word| word.trim().trim_matches(['"', '\''])).collect();
+        if words.len() < 2 || words.iter().any(|word| word.is_empty() || word.contains([' ', '.']))
+        {
+            return Type::String;
+        }
+        Type::union(words.into_iter().map(|word| Type::Literal(Box::new(word.into()))))
     }
 
     fn unknown(&self, word: &str) -> TypeError {

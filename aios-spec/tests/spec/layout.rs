@@ -1,6 +1,7 @@
 //! However a workflow is laid out or saved, it means the same.
 
 use aios_spec::Plan;
+use aios_spec::plan::Test;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::memory::{check, step};
@@ -156,6 +157,8 @@ Metadata:
 Nothing to run here.
 "#;
 
+type Saving = fn(&str) -> String;
+
 /// All that the plan says, without the places where it says it.
 fn meaning(plan: &Plan) -> String {
     let mut text = String::new();
@@ -212,7 +215,8 @@ fn the_long_layout_is_read_whole() {
 #[test]
 fn every_layout_and_way_of_saving_means_the_same() {
     let expected = meaning(&check(LONG, &[]).plan);
-    let savings: [(&str, fn(&str) -> String); 8] = [
+    let savings: [(&str, Saving); 9] = [
+        ("CR", |text| text.replace('\n', "\r")),
         ("as it is", |text| text.to_owned()),
         ("CRLF", |text| text.replace('\n', "\r\n")),
         ("trailing spaces", |text| text.replace('\n', "  \n")),
@@ -260,5 +264,105 @@ fn a_block_of_code_may_hold_what_looks_like_structure() {
     assert_eq!(
         plan.steps[0].task.logic.as_deref().unwrap(),
         "return { text: `\n## Step 2: No\n\n---\ntask: no()\n` }"
+    );
+}
+
+/// Step 1, with an output `n` and then `rest`.
+fn with_output(rest: &str) -> crate::memory::Checked {
+    check(&step(1, &(crate::memory::output("n", "number", "output") + rest)), &[])
+}
+
+#[test]
+fn a_check_binds_however_it_is_typed() {
+    for rest in [
+        "#### Checklist\n- [ ] n > 0",
+        "## Notes\n\nWords.\n\n**Checklist:**\n- [ ] n > 0",
+        "### 3. ✅ Post-Conditions\n\n**Checklist:**\n\n```yaml\n- [ ] It counts\n  validação: n > 0\n```",
+        "# Step 2 reads this\n**Checklist (optional):**\n1. [ ] n > 0",
+        "__Checklist:__\n• [] n > 0",
+        "**Checklist:**\n---\n - [ ] n > 0",
+        "**Checklist:**\n- [ ] It counts\n  validação:\n    - n > 0\n    - n < 5",
+        "**Checklist:**\n- [ ] It counts\n  validação:\n  ```js\n  n > 0\n  ```",
+        "**Checklist:**\n- [ ] It counts (validação: n > 0) (see above)",
+        "\nOutput: a number.\nStrategy: we count first.\n\n**Checklist:**\n- [ ] n > 0\n\n### Example\n```\ntimeout: 5\n```",
+    ] {
+        let checked = with_output(rest);
+        assert_eq!(checked.problems, [""; 0], "{rest}");
+        let gates = &checked.plan.steps[0].gates;
+        assert!(
+            matches!(gates.as_slice(), [gate] if gate.blocking && matches!(gate.test, Test::Code(_))),
+            "{rest}"
+        );
+    }
+}
+
+#[test]
+fn what_would_lose_a_check_or_a_step_is_an_error() {
+    for (rest, code) in [
+        ("### Checklist\n- [ ] It counts\n  validacoa: n > 0", "misspelt-key"),
+        ("### Cheklist\n- [ ] n > 0", "misspelt-key"),
+        ("**Checklist:**\n- [ ] It counts\n  validação n > 0", "misspelt-key"),
+        ("**Checklist:**\n- [ ] It counts\n  validação: n > 0 and n < 5", "broken-code"),
+        ("**Checklist:**\n  pre-conditions:\n  - [ ] n > 0", "broken-code"),
+        ("**Entrada:**\n| campo | tipo |\n|---|---|\n| a | string |", "bad-value"),
+        ("<!-- to do\n**Checklist:**\n- [ ] n > 0", "hidden-step"),
+        ("```bash\nls\n\n## Step 2: Next\n```yaml\ntask: next()\n```", "hidden-step"),
+        ("## Step 2: Next\n```js\ntask: next()\nresponsavel_type: Worker\n```", "hidden-step"),
+        ("## Step 2: Next\ntaks: next()\nresponsavel_typ: Worker", "hidden-step"),
+    ] {
+        let problems = with_output(rest).problems;
+        assert!(problems.iter().any(|problem| problem.starts_with(code)), "{rest}: {problems:?}");
+    }
+}
+
+#[test]
+fn step_headings_come_in_many_forms() {
+    for heading in [
+        "# Step 7a: A",
+        "##\u{a0}Step 7a",
+        "## 🚀 STEP7a: A",
+        "## Step 7a—A",
+        "**Step 7a: A**",
+        "Step 7a: A\n-----",
+    ] {
+        let plan = check(&step(1, "").replace("#### Step 1: Test", heading), &[]).plan;
+        assert_eq!(*plan.steps[0].task.id, "7a", "{heading}");
+    }
+}
+
+#[test]
+fn values_may_span_lines_and_items_may_mix_forms() {
+    let rest = "**Entrada:**
+- source: enum (a | b) (config, padrão: a)
+  validação: length > 0
+ - size?: \"small\" (config) - a remark
+- campo: page
+  tipo: object
+  padrão:
+    text: |
+      one
+      two
+**Error Handling:**
+- retry: {
+  max_attempts: 5
+}
+**Metadata:**
+- dependencies: Step 1 and Step 2";
+    let plan = check(&[step(1, ""), step(2, ""), step(3, rest)].concat(), &[]).plan;
+    let step = &plan.steps[2];
+    let inputs: Vec<_> = step
+        .task
+        .inputs
+        .iter()
+        .map(|it| format!("{}: {}, {}", it.name, it.ty, it.required))
+        .collect();
+    assert_eq!(
+        inputs,
+        ["source: \"a\" | \"b\", true", "size: \"small\", false", "page: object, true"]
+    );
+    assert_eq!(step.feeds[2].default.as_deref(), Some(&serde_json::json!({"text": "one\ntwo"})));
+    assert_eq!(
+        (step.gates.len(), step.task.error_handling.retry.max_attempts, step.needs.len()),
+        (1, 5, 2)
     );
 }

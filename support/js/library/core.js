@@ -3,6 +3,22 @@
   __aios.host = (question, subject, values = []) =>
     JSON.parse(__aios.ask(question, subject, JSON.stringify(values)));
 
+  /** @type {(key: string, value: unknown) => unknown} */
+  const refuseInexact = (key, value) => {
+    if (typeof value !== "number") return value;
+    if (!Number.isFinite(value)) throw new Error(`\`${key}\` is ${value}, which JSON cannot carry`);
+    if (Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < 1e21) {
+      throw new Error(`\`${key}\` is too large a whole number for JavaScript to keep exact; use a string`);
+    }
+    return value;
+  };
+
+  // The second look is slow, and is needed only where the first shows a null or a long number.
+  __aios.toJson = (value) => {
+    const json = JSON.stringify(value) ?? "null";
+    return value !== undefined && /[:,[]-?(null|\d{16})|^null/.test(json) ? JSON.stringify(value, refuseInexact) : json;
+  };
+
   __aios.show = (value) => {
     if (typeof value === "function") return value.name || "a function";
     const isData = typeof value === "string" || (typeof value === "object" && !(value instanceof RegExp));

@@ -14,6 +14,12 @@
     current.members.push({ name, action });
   };
 
+  /** @type {(rows: unknown[]) => (name: string, action: (...values: unknown[]) => unknown) => void} */
+  const each = (rows) => (name, action) => {
+    for (const row of rows) test(`${name} ${__aios.show(row)}`, () => (Array.isArray(row) ? action(...row) : action(row)));
+  };
+  Object.assign(test, { each });
+
   /** @type {(name: string, declare: Action) => void} */
   const describe = (name, declare) => {
     const parent = current;
@@ -31,7 +37,7 @@
   /** @param {Group} group @param {Group[]} outer @returns {Promise<string[]>} the failures */
   const run = async (group, outer) => {
     const groups = [...outer, group];
-    const failures = [];
+    const failures = group.members.length === 0 ? [`${group.name}: it has no test`] : [];
     for (const action of group.beforeAll) await action();
     for (const member of group.members) {
       if ("members" in member) {

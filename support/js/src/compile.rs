@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use oxc_ast::ast::{Expression, Statement};
 
+use crate::near_code::looks_like_code;
 use crate::rewrite::Survey;
 use crate::syntax::{self, FreeName};
 
@@ -14,10 +15,6 @@ const GLOBALS: &str = "undefined NaN Infinity globalThis Array ArrayBuffer BigIn
     decodeURI decodeURIComponent encodeURI encodeURIComponent isFinite isNaN parseFloat parseInt \
     arguments console require structuredClone expect describe it test beforeAll beforeEach \
     afterAll afterEach";
-
-/// Text that does not parse is broken code, not prose, if it holds one of these.
-const CODE_MARKS: [&str; 9] =
-    ["expect(", "throw new", "===", "!==", "&&", "||", "require(", " in [", ") {"];
 
 /// What the text is meant to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,11 +77,7 @@ pub fn compile(text: &str, form: Form, in_scope: &dyn Fn(&str) -> bool) -> Readi
         classify(&source, form, &survey, builds_a_value, free, in_scope)
     });
     let mut reading = reading.unwrap_or_else(|error| {
-        let plainly_code = form == Form::Body
-            || CODE_MARKS.iter().any(|mark| text.contains(mark))
-            || text.starts_with("const ")
-            || (form == Form::Value && text.starts_with(['{', '(']));
-        if !plainly_code {
+        if form != Form::Body && !looks_like_code(text, form, in_scope) {
             return Reading::Prose;
         }
         Reading::Broken(Flaw { kind: FlawKind::Syntax(error.message), range: error.range })
@@ -110,8 +103,14 @@ fn classify(
     let plainly_code = form == Form::Body || survey.acts || builds_a_value;
     let broken = |kind, range| Reading::Broken(Flaw { kind, range });
 
-    if survey.labelled && form == Form::Check {
+    if survey.labelled && form == Form::Check && (ours.is_empty() || !survey.acts) {
         return Reading::Prose;
+    }
+    if let Some(range) = survey.unknown_matcher.clone() {
+        return broken(
+            FlawKind::Syntax(format!("`expect` has no matcher `{}`", &source[range.clone()])),
+            range,
+        );
     }
     if let Some(FreeName { name, range }) = unknown {
         let reaches_into_a_value =
@@ -130,11 +129,9 @@ fn classify(
     if let Some((reason, range)) = survey.toothless.clone() {
         return broken(FlawKind::CannotFail(reason), range);
     }
-    if form == Form::Check && !survey.tests_a_value && !source.contains(['(']) {
-        if !source.contains("throw") {
-            let reason = "it only declares; end it with an expression that must be true";
-            return broken(FlawKind::CannotFail(reason), 0..source.len());
-        }
+    if form == Form::Check && !survey.can_fail {
+        let reason = "it only declares; end it with an expression that must be true";
+        return broken(FlawKind::CannotFail(reason), 0..source.len());
     }
     let names = ours.into_iter().map(|free| free.name).collect();
     Reading::Code(Compiled {
@@ -153,18 +150,19 @@ fn returns_a_structure(body: &[Statement]) -> bool {
     )
 }
 
-/// JavaScript joins a line that opens with `(`, `[` or `/` to the one above. When every line is
+/// JavaScript joins a line that opens with `(`, `[`, `/` or `-` to the one above. When every line is
 /// an expression by itself, that is not what was meant. Offsets into the text stay the same.
 fn one_statement_a_line(text: &str) -> String {
     let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
     let is_expression = |line: &str| {
-        !line.starts_with(['+', '-'])
+        !line.starts_with("+ ")
+            && !line.starts_with("- ")
             && syntax::parse(line, |program, _| {
                 matches!(program.body.as_slice(), [Statement::ExpressionStatement(_)])
                     && program.comments.is_empty()
             })
             .unwrap_or(false)
     };
-    let at_risk = lines().skip(1).any(|line| line.starts_with(['(', '[', '/', '`']));
+    let at_risk = lines().skip(1).any(|line| line.starts_with(['(', '[', '/', '`', '+', '-']));
     if at_risk && lines().all(is_expression) { text.replace('\n', ";") } else { text.to_owned() }
 }

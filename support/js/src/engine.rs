@@ -16,9 +16,11 @@ use crate::syntax::is_identifier;
 
 const CORE: &str = include_str!("../library/core.js");
 
+const EXPECT: &str = include_str!("../library/expect.js");
+
 /// Compiled only when code mentions one of the words beside it.
 const LIBRARIES: [(&str, &[&str]); 3] = [
-    (include_str!("../library/expect.js"), &["expect"]),
+    (EXPECT, &["expect"]),
     (include_str!("../library/modules.js"), &["require"]),
     (
         include_str!("../library/suite.js"),
@@ -206,7 +208,7 @@ impl Engine {
             run_tests.call::<_, Promise>(())?.finish::<()>()?;
         }
         ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
-        ctx.json_stringify(value)?.map_or(Ok("null".into()), |json| json.to_string())
+        helpers.get::<_, Function>("toJson")?.call((value,))
     }
 
     /// Loads what `body` may need, and gives the library names that it mentions.
@@ -232,6 +234,13 @@ pub(crate) fn mentions(code: &str, name: &str) -> bool {
         let (before, after) = (&code[..at], &code[at + name.len()..]);
         let is_property = before.ends_with('.') && !before.ends_with("...");
         !is_property && !before.ends_with(in_word) && !after.starts_with(in_word)
+    })
+}
+
+/// The library is the one list of matchers, so it is asked by its text.
+pub(crate) fn has_matcher(name: &str) -> bool {
+    [": ", "(", " = "].iter().any(|after| {
+        [' ', '.'].iter().any(|before| EXPECT.contains(&format!("{before}{name}{after}")))
     })
 }
 

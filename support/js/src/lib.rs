@@ -7,10 +7,12 @@ mod compile;
 mod dispatch;
 mod engine;
 mod natives;
+mod near_code;
 mod rewrite;
+mod shapes;
 mod syntax;
 
 pub use compile::{Compiled, Flaw, FlawKind, Form, Reading, compile};
 pub use dispatch::run;
 pub use engine::{Binding, Error, Host, Job, Limits, evaluate};
-pub use syntax::{free_names, is_identifier};
+pub use syntax::{Outline, is_identifier, outline};

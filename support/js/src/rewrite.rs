@@ -5,19 +5,17 @@
 use std::ops::Range;
 
 use oxc_ast::ast::{
-    ArrowFunctionExpression, BinaryExpression, BinaryOperator, CallExpression, ChainElement,
-    Expression, ExpressionStatement, Function, LabeledStatement, Program, ReturnStatement,
+    ArrowFunctionExpression, BinaryExpression, BinaryOperator, CallExpression, Expression,
+    ExpressionStatement, Function, LabeledStatement, NewExpression, Program, ReturnStatement,
     Statement, ThrowStatement,
 };
 use oxc_ast_visit::{Visit, walk};
 use oxc_semantic::ScopeFlags;
 use oxc_span::{GetSpan, Span};
 
+use crate::engine::has_matcher;
+use crate::shapes::{Procedures, as_call, is_comparison, is_known_procedure, root_name};
 use crate::syntax::{FreeName, range};
-
-/// Calls that report by throwing, so that `undefined` from them is no failure.
-const PROCEDURES: &str = "expect assert console describe it test beforeAll beforeEach afterAll \
-    afterEach forEach accessSync";
 
 /// What a walk over the code found, and the edits that it calls for.
 #[derive(Default)]
@@ -26,8 +24,9 @@ pub(crate) struct Survey {
     pub acts: bool,
     /// It opens like `format: email`, which JavaScript takes for a label.
     pub labelled: bool,
-    /// Some statement is a bare expression or a `return`, whose value is tested.
-    pub tests_a_value: bool,
+    /// Outside its functions, it throws, or has a bare expression or a `return` to be tested.
+    pub can_fail: bool,
+    pub unknown_matcher: Option<Range<usize>>,
     /// The first statement that looks like a test but can never fail, and why.
     pub toothless: Option<(&'static str, Range<usize>)>,
     edits: Vec<(Range<usize>, String)>,
@@ -37,7 +36,14 @@ impl Survey {
     /// With `assertive`, bare expressions and returned values must be truthy.
     pub fn of(program: &Program, free: &[FreeName], assertive: bool) -> Survey {
         let survey = Survey::default();
-        let mut walker = Walker { text: program.source_text, free, assertive, survey };
+        let mut walker = Walker {
+            text: program.source_text,
+            free,
+            procedures: Procedures::of(program),
+            is_check: assertive,
+            assertive,
+            survey,
+        };
         walker.visit_program(program);
         walker.survey
     }
@@ -60,6 +66,9 @@ impl Survey {
 struct Walker<'w> {
     text: &'w str,
     free: &'w [FreeName],
+    procedures: Procedures,
+    is_check: bool,
+    /// It is a check, and we are outside any function in it.
     assertive: bool,
     survey: Survey,
 }
@@ -72,7 +81,7 @@ impl<'a> Walker<'_> {
     fn wrap(&mut self, helper: &str, expression: &Expression<'a>) {
         let span = expression.span();
         let quoted = serde_json::Value::from(span.source_text(self.text));
-        self.survey.tests_a_value = true;
+        self.survey.can_fail = true;
         self.insert(span.start, format!("__aios.{helper}(await ("));
         self.visit_expression(expression);
         self.insert(span.end, format!("), {quoted})"));
@@ -82,16 +91,13 @@ impl<'a> Walker<'_> {
         self.survey.toothless.get_or_insert((reason, range(span)));
     }
 
-    fn is_procedure_call(&self, expression: &Expression) -> bool {
-        let Some(call) = as_call(expression) else { return false };
-        let is_listed = |name: &str| PROCEDURES.split(' ').any(|word| word == name);
-        let callee = call.callee.without_parentheses();
-        let method = callee.as_member_expression().and_then(|member| member.static_property_name());
-        let is_local = |name| !self.free.iter().any(|free| free.name == name);
-        callee.is_function()
-            || method.is_some_and(is_listed)
-            || root_name(callee).is_some_and(is_listed)
-            || matches!(callee, Expression::Identifier(id) if is_local(id.name.as_str()))
+    fn flag_if_discarded(&mut self, expression: &Expression) {
+        if self.is_check && is_comparison(expression) {
+            self.flag(
+                "nothing looks at this comparison; use `expect`, or `every`",
+                expression.span(),
+            );
+        }
     }
 
     fn outside_assertions(&mut self, walk: impl FnOnce(&mut Self)) {
@@ -108,6 +114,7 @@ impl<'a> Visit<'a> for Walker<'_> {
             self.flag("`expect` needs a matcher that is called, as in `.toBe(1)`", statement.span);
         }
         if !self.assertive {
+            self.flag_if_discarded(expression);
             return self.visit_expression(expression);
         }
         match expression {
@@ -123,18 +130,37 @@ impl<'a> Visit<'a> for Walker<'_> {
                 self.flag("only the last of these counts; join them with `&&`", statement.span);
                 self.visit_expression(expression);
             }
+            Expression::ArrayExpression(_) | Expression::ObjectExpression(_) => {
+                self.flag(
+                    "a list or an object is always true; write one expression a line",
+                    statement.span,
+                );
+                self.visit_expression(expression);
+            }
+            Expression::NewExpression(new)
+                if root_name(&new.callee).is_some_and(|it| it.ends_with("Error")) =>
+            {
+                self.flag("an error that is not thrown fails nothing; add `throw`", statement.span);
+                self.visit_expression(expression);
+            }
+            Expression::RegExpLiteral(_) => {
+                self.flag("a pattern tests nothing by itself; add `.test(value)`", statement.span);
+                self.survey.acts = true;
+            }
             _ if expression.is_function() => {
                 self.flag("this is a function that nothing calls", statement.span);
                 self.survey.acts = true;
             }
-            _ if self.is_procedure_call(expression) => self.wrap("done", &statement.expression),
+            _ if self.procedures.is_called_by(expression) => {
+                self.wrap("done", &statement.expression)
+            }
             _ => self.wrap("holds", &statement.expression),
         }
     }
 
     fn visit_return_statement(&mut self, statement: &ReturnStatement<'a>) {
         match &statement.argument {
-            Some(value) if self.assertive && self.is_procedure_call(value) => {
+            Some(value) if self.assertive && self.procedures.is_called_by(value) => {
                 self.wrap("done", value);
             }
             Some(value) if self.assertive => self.wrap("holds", value),
@@ -145,6 +171,11 @@ impl<'a> Visit<'a> for Walker<'_> {
     fn visit_binary_expression(&mut self, binary: &BinaryExpression<'a>) {
         let operator = binary.operator;
         self.survey.acts |= operator.is_equality() || operator.is_compare();
+        if operator.is_compare()
+            && matches!(&binary.left, Expression::BinaryExpression(left) if left.operator.is_compare())
+        {
+            self.flag("JavaScript does not chain comparisons; write `a < b && b < c`", binary.span);
+        }
         if operator != BinaryOperator::In {
             return walk::walk_binary_expression(self, binary);
         }
@@ -161,11 +192,32 @@ impl<'a> Visit<'a> for Walker<'_> {
         // "Required (string)" parses as a call, but nobody writes a call with that space.
         let after_callee = &self.text[call.callee.span().end as usize..];
         self.survey.acts |= !after_callee.starts_with(' ');
+        if is_known_procedure(call) && root_name(&call.callee) != Some("expect") {
+            for argument in call.arguments.iter().filter_map(|argument| argument.as_expression()) {
+                if let Expression::ArrowFunctionExpression(arrow) = argument
+                    && let Some(value) = arrow.get_expression()
+                {
+                    self.flag_if_discarded(value);
+                }
+            }
+        }
+        if let Expression::StaticMemberExpression(member) = &call.callee
+            && root_name(&call.callee) == Some("expect")
+            && !has_matcher(&member.property.name)
+        {
+            self.survey.unknown_matcher.get_or_insert(range(member.property.span));
+        }
         walk::walk_call_expression(self, call);
+    }
+
+    fn visit_new_expression(&mut self, new: &NewExpression<'a>) {
+        self.survey.acts |= new.span.source_text(self.text).ends_with(')');
+        walk::walk_new_expression(self, new);
     }
 
     fn visit_throw_statement(&mut self, statement: &ThrowStatement<'a>) {
         self.survey.acts = true;
+        self.survey.can_fail |= self.assertive;
         walk::walk_throw_statement(self, statement);
     }
 
@@ -180,27 +232,6 @@ impl<'a> Visit<'a> for Walker<'_> {
 
     fn visit_arrow_function_expression(&mut self, arrow: &ArrowFunctionExpression<'a>) {
         self.outside_assertions(|this| walk::walk_arrow_function_expression(this, arrow));
-    }
-}
-
-fn as_call<'e, 'a>(expression: &'e Expression<'a>) -> Option<&'e CallExpression<'a>> {
-    match expression.without_parentheses() {
-        Expression::CallExpression(call) => Some(call),
-        Expression::AwaitExpression(awaited) => as_call(&awaited.argument),
-        Expression::ChainExpression(chain) => match &chain.expression {
-            ChainElement::CallExpression(call) => Some(call),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-/// The name that a chain such as `expect(x).not.toBe` starts from.
-fn root_name<'e>(expression: &'e Expression) -> Option<&'e str> {
-    match expression {
-        Expression::Identifier(identifier) => Some(identifier.name.as_str()),
-        Expression::CallExpression(call) => root_name(&call.callee),
-        _ => root_name(expression.as_member_expression()?.object()),
     }
 }
 

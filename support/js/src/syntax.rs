@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use oxc_allocator::Allocator;
-use oxc_ast::ast::{IdentifierReference, Program};
+use oxc_ast::ast::{IdentifierReference, Program, Statement};
 use oxc_ast_visit::Visit;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_semantic::{Scoping, SemanticBuilder};
@@ -54,9 +54,24 @@ pub(crate) fn parse<T>(
     })
 }
 
-/// The names that `text` uses without declaring them, or `None` if it is not JavaScript.
-pub fn free_names(text: &str) -> Option<Vec<String>> {
-    parse(text, |_, free| free.into_iter().map(|free| free.name).collect()).ok()
+pub struct Outline {
+    /// The names that it uses without declaring them.
+    pub free_names: Vec<String>,
+    /// It has no statement but imports and functions, so running it would try nothing.
+    pub is_idle: bool,
+}
+
+/// `None` if `text` is not JavaScript.
+pub fn outline(text: &str) -> Option<Outline> {
+    let is_idle = |statement: &Statement| {
+        matches!(statement, Statement::FunctionDeclaration(_) | Statement::ClassDeclaration(_))
+            || statement.is_module_declaration()
+    };
+    let outline = |program: &Program, free: Vec<FreeName>| Outline {
+        free_names: free.into_iter().map(|free| free.name).collect(),
+        is_idle: program.body.iter().all(is_idle),
+    };
+    parse(text, outline).ok()
 }
 
 /// Whether code can use `name` as a variable.

@@ -76,6 +76,10 @@ fn false_checks_fail_and_say_why() {
     for (text, why) in [
         ("false", "`false` is false"),
         ("n > 5\nn > 1", "`n > 5` is false"),
+        ("n > 5\n-1 < n", "`n > 5` is false"),
+        ("const has = it => it.body; has(copy)", "`has(copy)` is undefined"),
+        ("describe('n', () => {}); n", "n: it has no test"),
+        ("test.each([3, 4])('is', m => expect(n).toBe(m))", "is 4: expected 3 to be 4"),
         ("copy.body", "`copy.body` is undefined"),
         ("tags.find(t => t === 'z')", "`tags.find(t => t === 'z')` is undefined"),
         ("0 in tags", "`0 in tags` is false"),
@@ -111,6 +115,7 @@ fn sentences_are_prose_even_when_they_parse() {
         "'a sentence'",
         "Date",
         "coverage >= 80%",
+        "n >= 7 for an approval",
         "// only a comment",
     ] {
         assert!(matches!(read(text, Form::Check), Reading::Prose), "{text}");
@@ -124,10 +129,33 @@ fn broken_code_is_not_taken_for_prose() {
         other => panic!("{text} is {other:?}"),
     };
     assert_eq!(flaw("n > 1 && m > 1"), (FlawKind::UnknownName("m".into()), "m".into()));
-    for text in ["expect(n).toBe(3", "n === ", "throw new Error('x'", "size not in ['a']"] {
+    for text in [
+        "expect(n).toBe(3",
+        "n === ",
+        "throw new Error('x'",
+        "size not in ['a']",
+        "n > 0)",
+        "n > 0 and n < 5",
+        "n ≥ 1",
+        "“n > 0”",
+        "n > 0\nand it must be so",
+        "expect(n).toBeGreaterThen(1)",
+    ] {
         assert!(matches!(flaw(text).0, FlawKind::Syntax(_)), "{text}");
     }
-    for text in ["n = 5", "n => 5", "expect(n > 5)", "expect(n).toBeFalsy", "const ok = n > 5"] {
+    for text in [
+        "n = 5",
+        "n => 5",
+        "expect(n > 5)",
+        "expect(n).toBeFalsy",
+        "const ok = (n > 5)",
+        "1 <= n <= 2",
+        "[n > 5, n < 9]",
+        "if (n) new Error('x')",
+        "/^a/",
+        "tags.forEach(t => t === 'z')",
+        "function check() { expect(n).toBe(0) }",
+    ] {
         assert!(matches!(flaw(text).0, FlawKind::CannotFail(_)), "{text}");
     }
 }
@@ -136,6 +164,12 @@ fn broken_code_is_not_taken_for_prose() {
 fn a_value_is_an_expression() {
     let limits = Limits { time: None, memory: 64 << 20 };
     assert_eq!(run_within("{ twice: n * 2 }", Form::Value, limits), Ok(json!({"twice": 6})));
+    for inexact in ["{ a: [n / 0] }", "{ a: 2 ** 53 + n }", "NaN"] {
+        assert!(
+            matches!(run_within(inexact, Form::Value, limits), Err(Error::Threw(_))),
+            "{inexact}"
+        );
+    }
     assert!(matches!(read("Use the default", Form::Value), Reading::Prose));
     assert!(matches!(read("{ twice: m }", Form::Value), Reading::Broken(_)));
 }

@@ -1,0 +1,137 @@
+//! Sorts the lines that follow a task's start into its header, its sections, and prose.
+
+use super::block::{Block, Section, identity_key};
+use super::entry::Entry;
+use super::heading::{StepHeading, bare_title};
+use super::key::Key;
+use super::scalar::Scalar;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Header,
+    Section,
+    /// A rule has come, and the list that it interrupts may go on.
+    AfterRule,
+    /// Only a section's title leads back in.
+    Outside,
+    /// Under a heading about something else, where a fence holds an example.
+    Elsewhere,
+}
+
+pub struct Builder<'t> {
+    block: Block<'t>,
+    place: Place,
+    /// A heading other than the step's has come.
+    in_chapter: bool,
+    margin: usize,
+}
+
+impl<'t> Builder<'t> {
+    pub fn new(heading: Option<StepHeading<'t>>, margin: usize) -> Builder<'t> {
+        Builder {
+            block: Block { heading, ..Block::default() },
+            place: Place::Header,
+            in_chapter: false,
+            margin,
+        }
+    }
+
+    pub fn finish(self) -> Block<'t> {
+        self.block
+    }
+
+    pub fn is_step(&self) -> bool {
+        self.block.heading.is_some()
+    }
+
+    pub fn still_lacks(&self, entry: &Entry) -> bool {
+        matches!(self.place, Place::Header | Place::Section)
+            && !self.block.header.iter().any(|known| known.key() == entry.key())
+    }
+
+    pub fn pause(&mut self, is_rule: bool) {
+        self.place = match self.place {
+            Place::Elsewhere => Place::Elsewhere,
+            Place::Section if is_rule && !self.in_chapter => Place::AfterRule,
+            _ => Place::Outside,
+        };
+    }
+
+    pub fn heading(&mut self, text: Scalar<'t>) {
+        let title = bare_title(text);
+        let key = Key::of(title.raw).filter(|key| Key::SECTIONS.contains(key));
+        let meant = key.or_else(|| Key::nearest(title.raw, Key::SECTIONS));
+        self.in_chapter = true;
+        match meant.filter(|meant| !self.has(*meant)) {
+            Some(_) => self.open_section(key, title, title.part(&title.raw[..0])),
+            None => self.place = Place::Elsewhere,
+        }
+    }
+
+    fn has(&self, key: Key) -> bool {
+        self.block.sections.iter().any(|section| section.key == Some(key))
+    }
+
+    fn open_section(&mut self, key: Option<Key>, title: Scalar<'t>, inline: Scalar<'t>) {
+        self.block.sections.push(Section {
+            key,
+            title,
+            inline,
+            entries: Vec::new(),
+            is_chapter: self.in_chapter,
+        });
+        self.place = Place::Section;
+    }
+
+    pub fn add(&mut self, entry: Entry<'t>) {
+        if self.place == Place::AfterRule {
+            let is_item = entry.is_checkbox
+                || (entry.is_bullet && entry.label.is_some_and(|label| !label.is_bold));
+            self.place = if is_item { Place::Section } else { Place::Outside };
+        }
+        let at_margin = !entry.is_bullet && entry.indent <= self.margin;
+        let is_inside = matches!(self.place, Place::Header | Place::Section);
+        let title = entry.label.map_or(entry.line, |label| label.text);
+        match entry.key() {
+            _ if self.place == Place::Elsewhere && entry.is_fenced => {}
+            Some(key) if self.opens_section(&entry, key, at_margin) => {
+                self.open_section(Some(key), title, entry.value)
+            }
+            Some(key) if Key::SECTIONS.contains(&key) && entry.is_paragraph() => {}
+            Some(Key::Logic | Key::Model)
+                if at_margin && !(self.in_chapter && entry.is_paragraph()) =>
+            {
+                self.block.header.push(entry);
+            }
+            _ if !is_inside => self.block.strays.push(entry),
+            _ if at_margin && identity_key(&entry).is_some() && !self.in_chapter => {
+                self.block.header.push(entry)
+            }
+            None if entry.is_bold() && entry.value.is_empty() && !self.in_chapter => {
+                self.open_section(None, title, entry.value);
+            }
+            _ => match self.block.sections.last_mut() {
+                Some(section) => entry.nest_in(&mut section.entries),
+                None => entry.nest_in(&mut self.block.header),
+            },
+        }
+    }
+
+    fn opens_section(&self, entry: &Entry, key: Key, at_margin: bool) -> bool {
+        let (value, is_bare) = (entry.value.raw, entry.value.is_nothing());
+        let is_sentence = !is_bare
+            && !entry.is_fenced
+            && value.contains(' ')
+            && !value.starts_with(['[', '{', '(']);
+        let is_repeat = self.has(key) && (self.in_chapter || is_sentence);
+        let stands_out = entry.is_bold()
+            || (at_margin && !is_sentence)
+            || (self.place == Place::Header && entry.is_bullet && entry.indent <= self.margin);
+        // `**Checklist:**` under `## Pre-Conditions` only repeats its heading.
+        let in_phase =
+            self.block.sections.last().and_then(|section| section.key).is_some_and(Key::is_phase);
+        let is_prose =
+            is_repeat || (self.in_chapter && (is_sentence || (key == Key::Checklist && in_phase)));
+        (key.is_phase() && is_bare) || (Key::SECTIONS.contains(&key) && stands_out && !is_prose)
+    }
+}

@@ -1,0 +1,36 @@
+//! Text that does not parse may be prose, or code with a slip in it. Taking the second for the
+//! first would drop a gate, and no parser can tell them apart, so this goes by their looks.
+
+use crate::compile::Form;
+
+const CODE_MARKS: [&str; 10] =
+    ["expect(", "throw new", "===", "!==", "&&", "||", "require(", " in [", ") {", "```"];
+
+const COMPARERS: [char; 7] = ['<', '>', '=', '!', '≥', '≤', '≠'];
+
+pub(crate) fn looks_like_code(text: &str, form: Form, in_scope: &dyn Fn(&str) -> bool) -> bool {
+    CODE_MARKS.iter().any(|mark| text.contains(mark))
+        || text.starts_with("const ")
+        || (form == Form::Value && text.starts_with(['{', '(']))
+        || text.lines().any(|line| is_formula(line, in_scope))
+}
+
+/// `count ≥ 1` and `>= 1 and count < 5` are; `score >= 7 for approval` goes on as a sentence.
+fn is_formula(line: &str, in_scope: &dyn Fn(&str) -> bool) -> bool {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let line = line.trim_start_matches(|c: char| !in_word(c) && !COMPARERS.contains(&c));
+    let (path, rest) = line.split_at(line.find(|c| !in_word(c) && c != '.').unwrap_or(line.len()));
+    let is_ours = match path.split('.').next() {
+        Some("") => in_scope("value"),
+        root => root.is_some_and(in_scope),
+    };
+    let is_plain_word = |word: &&str| {
+        word.chars().all(char::is_alphabetic)
+            && !in_scope(word)
+            && !["and", "or", "not"].contains(word)
+    };
+    let words: Vec<_> = rest.split_whitespace().collect();
+    is_ours
+        && rest.trim_start().starts_with(COMPARERS)
+        && !words.windows(2).any(|pair| pair.iter().all(is_plain_word))
+}
