@@ -17,7 +17,7 @@ pub fn duration(millis: u64) -> String {
 pub fn cost(usd: Option<f64>) -> String {
     match usd {
         None => "unknown".into(),
-        Some(usd) if usd == 0.0 => "$0".into(),
+        Some(0.0) => "$0".into(),
         Some(usd) if usd >= 1.0 => format!("${usd:.2}"),
         Some(usd) if usd < 0.000_001 => "under $0.000001".into(),
         Some(usd) => format!("${:0<4}", format!("{usd:.6}").trim_end_matches('0')),

@@ -9,6 +9,7 @@ use aios_plugin_api::{Executor, Values};
 use aios_spec::model::ExecutorKind;
 use aios_spec::plan::RunInputUse;
 use aios_spec::{StepId, Workflow};
+use futures_util::future::join_all;
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
@@ -190,10 +191,13 @@ impl<'w> Run<'w> {
             driver.record(Record::Reset { steps: discarded })?;
         }
         let result = driver.drive(machine, interrupt).await;
-        for executor in jobs.around.executors.0.values() {
-            executor.finish().await;
-        }
-        result.map(|()| (folder, claim.report))
+        // Interpreters exit while the journal closes. The lock must outlast both.
+        let Claim { report, journal, lock, .. } = claim;
+        let executors =
+            join_all(jobs.around.executors.0.values().map(|executor| executor.finish()));
+        tokio::join!(biased; executors, async { drop(journal) });
+        drop(lock);
+        result.map(|()| (folder, report))
     }
 }
 

@@ -63,6 +63,8 @@ fn worlds() -> impl Strategy<Value = World> {
         .prop_map(|(steps, aborts, slots, seed)| World { steps, aborts, slots, seed })
 }
 
+type StepEnding = (StepStatus, Option<Arc<Value>>);
+
 struct OneFile(String);
 
 impl Files for OneFile {
@@ -210,7 +212,7 @@ impl World {
     }
 
     /// After an abort, which steps had their turn is a matter of timing.
-    fn ending(&self, report: &Report) -> (RunStatus, Vec<(StepStatus, Option<Arc<Value>>)>) {
+    fn ending(&self, report: &Report) -> (RunStatus, Vec<StepEnding>) {
         let is_decided = !(self.aborts && report.status == RunStatus::Failed);
         let steps = report.steps.iter().filter(|_| is_decided);
         (

@@ -12,6 +12,7 @@ use graphlay::svg::{
 use graphlay::{Direction, Edge, EdgeRoute, GraphBuilder, LayoutOptions, Point, Size};
 
 use super::{CRITICAL_COLOUR, Drawing};
+use crate::words;
 
 /// Laying out takes more than linear time, and nobody can read a larger picture.
 const MOST_STEPS: usize = 2000;
@@ -34,6 +35,7 @@ impl Drawing<'_> {
         let measurer = HeuristicMeasurer::new();
         let sizes: Vec<_> = self.plan.ids().map(|id| self.node_size(id, &measurer)).collect();
         let edges = self.edges_that_order();
+        let implied = self.edges().count() - edges.len();
 
         let mut graph = GraphBuilder::new();
         let nodes: Vec<_> = sizes.iter().map(|size| graph.add_box(*size)).collect();
@@ -50,7 +52,7 @@ impl Drawing<'_> {
         let placed = self.plan.ids().zip(&layout.nodes).zip(&sizes);
         let mut nodes: Vec<_> =
             placed.map(|((id, place), size)| self.node(id, place.center, *size)).collect();
-        nodes.push(self.legend(layout.bounds));
+        nodes.push(self.legend(layout.bounds, implied));
         let edges = edges
             .iter()
             .zip(&layout.edges)
@@ -116,7 +118,9 @@ impl Drawing<'_> {
         }
     }
 
-    fn legend(&self, bounds: graphlay::Rect) -> SceneNode {
+    fn legend(&self, bounds: graphlay::Rect, implied: usize) -> SceneNode {
+        let note = format!("not drawn: {} that longer paths imply", words::count(implied, "edge"));
+        let note = (implied > 0).then(|| text(note, 38.0, DETAIL_SIZE, FAINT_INK));
         let lines = [
             text(self.caption(), 0.0, NAME_SIZE, INK),
             text("━ critical path".into(), 20.0, DETAIL_SIZE, CRITICAL_COLOUR),
@@ -124,13 +128,13 @@ impl Drawing<'_> {
         SceneNode {
             rect: svg::Rect::new(
                 (bounds.min.x + bounds.max.x) / 2.0,
-                bounds.min.y - 52.0,
+                bounds.min.y - 68.0,
                 1.0,
                 1.0,
             ),
             fill: Some("none".into()),
             stroke: Some(Stroke { width: 0.0, ..Stroke::default() }),
-            content: lines.map(NodeContent::Text).into(),
+            content: lines.into_iter().chain(note).map(NodeContent::Text).collect(),
             ..SceneNode::default()
         }
     }

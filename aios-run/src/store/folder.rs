@@ -21,7 +21,7 @@ pub struct Claim {
     pub report: Report,
     pub(crate) journal: Journal,
     /// Last, so that it outlives the journal.
-    _lock: File,
+    pub(crate) lock: File,
 }
 
 impl RunFolder {
@@ -83,13 +83,13 @@ impl RunFolder {
     pub fn claim(self) -> Result<Claim, Error> {
         let lock = self.lock()?;
         let journal = Journal::open(&self.journal_path())?;
-        Ok(Claim { report: read(&journal, false)?, folder: self, journal, _lock: lock })
+        Ok(Claim { report: read(&journal, false)?, folder: self, journal, lock })
     }
 
     pub(crate) fn claim_new(self) -> Result<Claim, Error> {
         let lock = self.lock()?;
         let journal = Journal::create(&self.journal_path())?;
-        Ok(Claim { report: Report::default(), folder: self, journal, _lock: lock })
+        Ok(Claim { report: Report::default(), folder: self, journal, lock })
     }
 
     /// The lock is on the folder itself.

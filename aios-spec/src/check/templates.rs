@@ -53,7 +53,9 @@ impl Checker<'_> {
         let describes_outputs = template.kind == Some(TemplateKind::Output);
         for variable in &template.variables {
             let root = variable.split('.').next().unwrap_or_default();
-            if !supplies(task, root) && !(describes_outputs && task.output(root).is_some()) {
+            let is_known =
+                supplies(task, root) || (describes_outputs && task.output(root).is_some());
+            if !is_known {
                 let message = format!("the variable `{variable}` is no input of {}", task.label());
                 let problem = Diagnostic::new(Code::UnboundVariable, variable.span, message);
                 self.report(with_mend(problem, task, root));

@@ -70,7 +70,7 @@ keys! {
     DurationExpected = "duration_expected",
     CostEstimated = "cost_estimated",
     Cacheable = "cacheable",
-    CacheKey = "cache_key",
+    CacheName = "cache_key",
     Parallelizable = "parallelizable",
     ParallelWith = "parallel_with",
     SkippableWhen = "skippable_when",
