@@ -80,6 +80,20 @@ fn values_that_are_not_persisted_are_gone_once_the_run_succeeds() {
 }
 
 #[test]
+fn large_values_survive_a_resume_and_are_erased_like_small_ones() {
+    let make = "logic: return { kept: 'k'.repeat(1e6), passing: ('TOP' + 'SECRET').repeat(1e5) }\n\
+        **Saída:**\n- kept: string (destino: output, persistido: true)\n- passing: string";
+    let take = "logic: require('fs').statSync('open'); return { n: passing.length }\n\
+        **Entrada:**\n- passing: string (Step 1)\n**Saída:**\n- n: number";
+    let project = Project::of(&[step("1", "make", make), step("2", "take", take)]);
+    project.run(&[]).exits(1);
+    project.write("open", "");
+    assert_eq!(project.resume(&[]).exits(0).outputs()["n"], 900_000);
+    assert!(!project.has_stored("TOPSECRET"));
+    assert!(project.aios(&["show", "--json"]).outputs()["kept"] == "k".repeat(1_000_000));
+}
+
+#[test]
 fn results_with_one_name_are_all_reported() {
     let make = |id, task, n| {
         step(id, task, &format!("logic: return {{ n: {n} }}\n**Saída:**\n- n: number"))

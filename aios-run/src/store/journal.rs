@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use aios_plugin_api::Values;
 use jiff::Timestamp;
+use rusqlite::types::Value as Column;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::syncer::Syncer;
+use super::value_store::ValueStore;
 use crate::error::{At, Error};
-use crate::record::{Record, RunStatus, Settlement};
+use crate::record::{Record, RunStatus};
 use crate::report::Report;
 
 const VERSION: u32 = 1;
@@ -23,7 +24,7 @@ const SCHEMA: &str = "
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = MEMORY;
     BEGIN;
-    CREATE TABLE record (body TEXT NOT NULL, persisted_values TEXT, passing_values TEXT);
+    CREATE TABLE record (body TEXT NOT NULL, persisted_values, passing_values);
     CREATE TABLE summary (body TEXT NOT NULL);
     PRAGMA user_version = 1;
     COMMIT;
@@ -54,6 +55,9 @@ pub(crate) struct Journal {
     /// Before the connection, so that it has stopped when that closes.
     syncer: Option<Syncer>,
     connection: Connection,
+    persisted: ValueStore,
+    /// Values that are kept only until the run succeeds.
+    passing: ValueStore,
 }
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
@@ -62,7 +66,7 @@ impl Journal {
     pub fn create(path: &Path) -> Result<Journal, Error> {
         let connection = Connection::open(path).at(path)?;
         connection.execute_batch(SCHEMA).at(path)?;
-        Ok(Journal { path: path.into(), syncer: None, connection })
+        Ok(Journal::over(connection, path))
     }
 
     pub fn open(path: &Path) -> Result<Journal, Error> {
@@ -70,7 +74,7 @@ impl Journal {
             Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)
                 .at(path)?;
         connection.busy_timeout(Duration::from_secs(10)).at(path)?;
-        let journal = Journal { path: path.into(), syncer: None, connection };
+        let journal = Journal::over(connection, path);
         match journal.version()? {
             0..=VERSION => Ok(journal),
             newer => Err(format!(
@@ -78,6 +82,12 @@ impl Journal {
             ))
             .at(path),
         }
+    }
+
+    fn over(connection: Connection, path: &Path) -> Journal {
+        let [persisted, passing] =
+            [true, false].map(|persisted| ValueStore::beside(path, persisted));
+        Journal { path: path.into(), syncer: None, connection, persisted, passing }
     }
 
     /// 0 while it is being set up.
@@ -99,11 +109,13 @@ impl Journal {
         if database.is_autocommit() {
             database.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
         }
-        let values = |persisted| match record {
-            Record::Settled(settlement) => stored_values(settlement, persisted),
-            _ => Ok(None),
+        let (persisted, passing) = match record {
+            Record::Settled(settlement) => {
+                (self.persisted.write(settlement)?, self.passing.write(settlement)?)
+            }
+            _ => (Column::Null, Column::Null),
         };
-        let row = (serde_json::to_string(record)?, values(true)?, values(false)?);
+        let row = (serde_json::to_string(record)?, persisted, passing);
         database.prepare_cached("INSERT INTO record VALUES (?, ?, ?)")?.execute(row)?;
 
         if let Record::Opened(_) | Record::Ended { .. } = record {
@@ -115,6 +127,8 @@ impl Journal {
         {
             // Freed pages still hold their bytes until they are cut off the file.
             database.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
+            self.commit()?;
+            self.passing.erase_files()?;
         }
         Ok(())
     }
@@ -158,12 +172,8 @@ impl Journal {
         while let Some(row) = rows.next()? {
             let mut record: Record = serde_json::from_str(row.get_ref(0)?.as_str()?)?;
             if let Record::Settled(settlement) = &mut record {
-                let mut values = Values::new();
-                for column in [1, 2] {
-                    if let Some(text) = row.get_ref(column)?.as_str_or_null()? {
-                        values.extend(serde_json::from_str::<Values>(text)?);
-                    }
-                }
+                let mut values = self.persisted.read(row.get_ref(1)?)?;
+                values.extend(self.passing.read(row.get_ref(2)?)?);
                 settlement
                     .outputs
                     .iter_mut()
@@ -173,18 +183,6 @@ impl Journal {
         }
         Ok(report)
     }
-}
-
-fn stored_values(settlement: &Settlement, persisted: bool) -> Fallible<Option<String>> {
-    let mut outputs =
-        settlement.outputs.iter().filter(|output| output.persisted == persisted).peekable();
-    if outputs.peek().is_none() {
-        return Ok(None);
-    }
-    let mut json = Vec::new();
-    serde_json::Serializer::new(&mut json)
-        .collect_map(outputs.map(|output| (&output.name, &output.value)))?;
-    Ok(Some(String::from_utf8(json)?))
 }
 
 impl Summary {

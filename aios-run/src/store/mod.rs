@@ -7,6 +7,7 @@ mod journal;
 mod snapshot;
 mod state_file;
 mod syncer;
+mod value_store;
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, Write};

@@ -52,9 +52,14 @@ pub fn connect(plan: &mut Plan, graph: &mut Graph, diagnostics: &mut Vec<Diagnos
             variable.writers.sort_by_key(|(step, _)| graph.depth(*step));
             diagnostics.extend(unordered_writers(plan, graph, variable));
             for &(reader, span) in &variable.readers {
+                // Only a deeper writer can come after the reader, so the search starts there.
+                let depth = graph.depth(reader.0);
+                let shallower =
+                    variable.writers.partition_point(|(step, _)| graph.depth(*step) < depth);
                 let is_earlier =
                     |(step, _): &&Slot| *step != reader.0 && graph.chain(reader.0, *step).is_none();
-                let earlier = variable.writers.partition_point(|writer| is_earlier(&writer));
+                let earlier =
+                    shallower + variable.writers[shallower..].iter().take_while(is_earlier).count();
                 match variable.writers[..earlier].last() {
                     Some(&writer) => links.push((writer, reader, span)),
                     None => whole_state_readers.push((reader, span)),
