@@ -47,10 +47,16 @@
   };
 
   /** @type {(key: string, value: unknown) => unknown} */
-  const refuseInexact = (key, value) => {
-    const isInexact = typeof value === "number" && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER);
-    if (!isInexact || (Number.isFinite(value) && Math.abs(value) >= 1e21)) return value;
-    throw new Error(`\`${key}\` is ${value}, which JSON cannot carry exactly; use a string`);
+  const refuseRounded = (key, value) => {
+    if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER || Math.abs(value) > 2 ** 64) return value;
+    throw new PermanentError(`\`${key}\` is too large a whole number for Node to read exactly; use a string`);
+  };
+
+  /** @type {(key: string, value: unknown) => unknown} */
+  const refuseLossy = (key, value) => {
+    const isLossy = value instanceof Map || value instanceof Set || (typeof value === "number" && !Number.isFinite(value));
+    if (isLossy) throw new Error(`\`${key}\` is ${value}, which JSON cannot carry`);
+    return value;
   };
 
   /**
@@ -76,7 +82,8 @@
   /** @param {string} line @returns {Promise<string>} */
   const answer = async (line) => {
     try {
-      const value = JSON.stringify(await supervise(JSON.parse(line)), refuseInexact);
+      const call = JSON.parse(line, /[:,[]-?\d{16}/.test(line) ? refuseRounded : undefined);
+      const value = JSON.stringify(await supervise(call), refuseLossy);
       return `{"value":${value ?? "null"}}`;
     } catch (error) {
       const permanent = error instanceof PermanentError;

@@ -5,9 +5,13 @@ Every import here delays the first step, so the rare ones are made where they ar
 
 from __future__ import annotations
 
+import sys
+
+# `python -c` puts the project first on the path, where a `json.py` would displace the real one.
+sys.path.sort(key=lambda folder: folder == "")
+
 import json
 import os
-import sys
 from types import CoroutineType, ModuleType
 
 TYPE_CHECKING = False

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import sys
+
+# `python -c` puts the project first on the path, where a `json.py` would displace the real one.
+sys.path.sort(key=lambda folder: folder == "")
+
 import ast
 import os
 import runpy
-import sys
 
 DECLARATIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
 

@@ -136,9 +136,17 @@ impl Interpreter {
     }
 
     /// Lets the interpreter exit by itself, so that files which a script left open are flushed.
-    pub async fn close(mut self) {
+    pub async fn close(mut self) -> Tree {
         drop(self.channel);
         let _ = tokio::time::timeout(FAREWELL, self.tree.wait()).await;
+        self.tree
+    }
+
+    /// Closes it, and ends all that it started.
+    pub async fn retire(self) {
+        if let Err(error) = self.close().await.end().await {
+            tracing::warn!(%error, "cannot end an interpreter");
+        }
     }
 }
 

@@ -24,6 +24,9 @@ const LANGUAGES: [(&str, &[&str], &str); 10] = [
     ("powershell", &["ps1"], "pwsh"),
 ];
 
+const SUITE_HARNESS: &str = include_str!("../hosts/run_suite.cjs");
+const PYTHON_HARNESS: &str = include_str!("../hosts/run_test.py");
+
 pub enum Launch {
     Embedded,
     Module(Module),
@@ -71,6 +74,12 @@ impl Launcher {
             Work::Logic { .. } => return Ok(Arc::new(Launch::Embedded)),
             Work::Script(script) => self.script(script, root)?,
             Work::Test(path) => self.test(path, root)?,
+            Work::Suite(path) => self.harness(
+                "javascript",
+                ["-e", &[aios_js::TEST_LIBRARY, SUITE_HARNESS].concat()],
+                path,
+                root,
+            )?,
         });
         launches.insert(work.clone(), launch.clone());
         Ok(launch)
@@ -92,45 +101,45 @@ impl Launcher {
             // names a missing interpreter before anything runs.
             (Some(line), _) => self.command(&shebang_words(line), root, &name)?,
             (None, language) if executable && !language.is_some_and(is_listed) => Vec::new(),
-            (None, Some(language)) => {
-                let interpreter = self.interpreter(language, root, &name)?;
-                match language {
-                    "javascript" if !script.as_process => {
-                        return Ok(Launch::Module(Module {
-                            runtime: Runtime::Node,
-                            interpreter,
-                            path,
-                        }));
-                    }
-                    "python" if !script.as_process => {
-                        return Ok(Launch::Module(Module {
-                            runtime: Runtime::Python,
-                            interpreter,
-                            path,
-                        }));
-                    }
-                    _ => interpreter,
-                }
-            }
+            (None, Some(language)) => self.interpreter(language, root, &name)?,
             (None, None) => {
                 return Err(format!(
                     "cannot tell how to run {name}: add `language:` or a `#!` line"
                 ));
             }
         };
+        let runtime = match language.as_deref() {
+            _ if script.as_process || first_line.starts_with("#!") => None,
+            Some("javascript") => Some(Runtime::Node),
+            Some("python") => Some(Runtime::Python),
+            _ => None,
+        };
+        if let Some(runtime) = runtime {
+            return Ok(Launch::Module(Module { runtime, interpreter: command, path }));
+        }
         command.push(path.into());
         Ok(Launch::Program(Program { command, name }))
     }
 
     fn test(&self, path: &Path, root: &Path) -> Result<Launch, String> {
-        let name = path.display().to_string();
         let has_shebang = peek(&root.join(path)).is_ok_and(|(line, _)| line.starts_with("#!"));
-        if has_shebang || path.extension().is_none_or(|extension| extension != "py") {
-            return self
-                .script(&Script { path: path.into(), language: None, as_process: true }, root);
+        if !has_shebang && path.extension().is_some_and(|extension| extension == "py") {
+            return self.harness("python", ["-c", PYTHON_HARNESS], path, root);
         }
-        let mut command = self.interpreter("python", root, &name)?;
-        command.extend(["-c", include_str!("../hosts/run_test.py")].map(OsString::from));
+        self.script(&Script { path: path.into(), language: None, as_process: true }, root)
+    }
+
+    /// Runs the file at `path` through a program of ours.
+    fn harness(
+        &self,
+        language: &str,
+        program: [&str; 2],
+        path: &Path,
+        root: &Path,
+    ) -> Result<Launch, String> {
+        let name = path.display().to_string();
+        let mut command = self.interpreter(language, root, &name)?;
+        command.extend(program.map(OsString::from));
         command.push(root.join(path).into());
         Ok(Launch::Program(Program { command, name }))
     }

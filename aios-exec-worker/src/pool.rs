@@ -46,7 +46,10 @@ impl Pool {
         let is_only_call = self.calls.fetch_add(1, Ordering::Relaxed) == 0;
         let result = interpreter.call(module, request, supervisor, is_only_call).await;
         self.calls.fetch_sub(1, Ordering::Relaxed);
-        if let Some(surplus) = self.put_back(kind, interpreter) {
+        if result.is_err() {
+            // What a failed try started must not run on beside the next.
+            interpreter.retire().await;
+        } else if let Some(surplus) = self.put_back(kind, interpreter) {
             surplus.close().await;
         }
         result

@@ -12,6 +12,10 @@ use serde_json::Value;
 
 use crate::jobs::{CHECK_LIMITS, Scope};
 use crate::machine::or_default;
+use crate::values::depth;
+
+/// The JSON reader stops at 128, and the journal wraps an input in a few levels of its own.
+const MAX_DEPTH: usize = 100;
 
 /// What the user supplied. Where a name comes twice, the later one counts.
 #[derive(Default)]
@@ -52,6 +56,10 @@ pub(crate) fn resolve(
         let mut types = uses.iter().map(|it| type_of(plan, it));
         let ty = types.find(|ty| **ty != Type::Any).unwrap_or(&Type::Any);
         match supplied.or_else(|text| read_text(&text, ty, plan, &given.folder)) {
+            Ok(value) if depth(&value) > MAX_DEPTH => {
+                problems.push(format!("the input `{name}` is nested more than {MAX_DEPTH} deep"));
+                unreadable.push(name);
+            }
             Ok(mut value) => {
                 rebase_paths(&mut value, ty, &given.folder, &workflow.root);
                 fresh.insert(name, Arc::new(value));

@@ -20,9 +20,10 @@ use crate::stamp::Stamp;
 pub enum Record {
     /// The run began, or was resumed.
     Opened(Box<Opening>),
-    /// `resume --from` discarded these steps' results.
+    /// `resume --from` named some steps, and so discarded the results of these.
     Reset {
         steps: Vec<StepId>,
+        named: Vec<StepId>,
     },
     Started {
         step: StepId,

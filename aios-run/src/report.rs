@@ -50,6 +50,8 @@ pub struct StepReport {
     pub(crate) spent_tries: u32,
     /// If its blocking criteria have held, how many settlements had come by then.
     pub(crate) accepted_after: Option<usize>,
+    /// `--from` has named it, and it has not finished since, so the cache must not answer for it.
+    pub(crate) is_asked_for_anew: bool,
     /// How often `--from` has asked for it anew.
     pub(crate) generation: u32,
 }
@@ -68,13 +70,12 @@ impl Report {
         let settlements = self.settlements;
         match record {
             Record::Opened(opening) => self.open(opening),
-            Record::Reset { steps } => steps.iter().for_each(|id| {
-                self.change(*id, |step| {
-                    step.generation += 1;
-                    step.spent_tries = 0;
-                    step.forget_result();
+            Record::Reset { steps, named } => {
+                steps.iter().for_each(|id| self.change(*id, StepReport::discard));
+                named.iter().for_each(|id| {
+                    self.change(*id, |step| (step.is_asked_for_anew, step.spent_tries) = (true, 0))
                 });
-            }),
+            }
             Record::Started { step, cache_miss, .. } => self.change(*step, |step| {
                 step.status = StepStatus::Running;
                 step.attempts += 1;
@@ -202,6 +203,7 @@ impl StepReport {
             files: Stamp::default(),
             spent_tries: 0,
             accepted_after: None,
+            is_asked_for_anew: false,
             generation: 0,
         }
     }
@@ -219,7 +221,13 @@ impl StepReport {
         self.checks.clone_from(&settlement.checks);
         self.outputs.clone_from(&settlement.outputs);
         self.files.clone_from(&settlement.files);
+        self.is_asked_for_anew &= !settlement.status.is_finished();
         self.spent_tries = 0;
+    }
+
+    fn discard(&mut self) {
+        self.generation += 1;
+        self.forget_result();
     }
 
     /// What it has used up stays on the books.

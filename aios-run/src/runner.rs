@@ -25,7 +25,7 @@ use crate::report::Report;
 use crate::resume::{Resumption, resumption};
 use crate::secrets::Secrets;
 use crate::stamp::{Change, Contents, Stamp, hash_value};
-use crate::store::{Claim, RunFolder, StateFile, Store};
+use crate::store::{Claim, RunFolder, Store};
 
 #[derive(Default)]
 pub struct Executors(HashMap<ExecutorKind, Arc<dyn Executor>>);
@@ -81,7 +81,7 @@ impl<'w> Run<'w> {
             options,
         )?;
         let (plan, report) = (&workflow.plan, &claim.report);
-        let files = report.files.renewed(&run.contents);
+        let files = Stamp::default().with_files(&report.files.paths(), &run.contents);
         let changes = files.changes(&report.files);
         let changed_files: Vec<_> = changes.iter().filter_map(Change::file).collect();
         let resumption = resumption(plan, &run.steps, report, from, &changed_files)?;
@@ -130,7 +130,7 @@ impl<'w> Run<'w> {
     ) -> Result<(RunFolder, Report), Error> {
         let Run { workflow, executors, options, inputs, secrets, contents, steps, resumed } = self;
         let (plan, store) = (&workflow.plan, Store::of(&workflow.root));
-        let (mut claim, Resumption { past, discarded, generations, warnings }) = match resumed {
+        let (mut claim, Resumption { past, generations, reset, warnings }) = match resumed {
             Some(resumed) => resumed,
             None => (store.create_run()?.claim_new()?, Resumption::default()),
         };
@@ -158,9 +158,10 @@ impl<'w> Run<'w> {
             workflow: path.display().to_string(),
             run_inputs: inputs.all,
             generations,
+            definitions: Stamp::of_files(steps.iter().map(|step| &step.stamp)),
             output_folder: folder.output_folder(options.out.as_deref()),
             cache: store.cache(),
-            has_warned_of_cache: Cell::new(false),
+            is_cache_broken: Cell::new(false),
             end_waits: stop.child_token(),
             stop,
             around: Arc::new(Surroundings {
@@ -184,13 +185,8 @@ impl<'w> Run<'w> {
             steps,
         };
 
-        let state_file = StateFile::at(folder.state_path(&plan.state_file));
-        let mut driver = Driver { jobs: &jobs, claim: &mut claim, state_file };
-        driver.record(Record::Opened(Box::new(opening)))?;
-        if !discarded.is_empty() {
-            driver.record(Record::Reset { steps: discarded })?;
-        }
-        let result = driver.drive(machine, interrupt).await;
+        let records = [Record::Opened(Box::new(opening))].into_iter().chain(reset).collect();
+        let result = Driver::new(&jobs, &mut claim).drive(records, machine, interrupt).await;
         // Interpreters exit while the journal closes. The lock must outlast both.
         let Claim { report, journal, lock, .. } = claim;
         let executors =
@@ -224,7 +220,7 @@ fn describe_steps(workflow: &Workflow, run_inputs: &Values, contents: &Contents)
     steps
 }
 
-/// Spares only what a finished step started on purpose to outlive it.
+/// Spares only what a finished program left running on purpose. Interpreters go with all they started.
 fn end_leftovers(claim: &Claim) -> Result<(), Error> {
     let run_id = &claim.folder.id;
     let finished = claim.report.steps.iter().filter(|step| step.status.is_finished());

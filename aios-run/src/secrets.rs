@@ -6,6 +6,12 @@ use aho_corasick::AhoCorasick;
 
 const MASK: &str = "***";
 
+/// Providers' keys and webhooks are secret without being listed.
+const SECRET_ENDINGS: [&str; 3] = ["_API_KEY", "_AUTH_TOKEN", "_WEBHOOK_URL"];
+
+/// A shorter key is a stand-in, such as `none`.
+const SHORTEST_KEY: usize = 8;
+
 /// A shorter line of a secret, such as a brace, would mask half of any log.
 const SHORTEST_PART: usize = 4;
 
@@ -15,23 +21,32 @@ pub(crate) struct Secrets {
 }
 
 impl Secrets {
-    pub fn from_environment(variables: &[String]) -> Secrets {
-        Secrets::new(variables.iter().filter_map(|name| std::env::var(name).ok()))
+    pub fn from_environment(listed: &[String]) -> Secrets {
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        let is_secret = |(name, value): &(String, String)| {
+            listed.contains(name)
+                || (value.len() >= SHORTEST_KEY
+                    && SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending)))
+        };
+        Secrets::new(variables.filter(is_secret).map(|(_, value)| value))
     }
 
     fn new(values: impl Iterator<Item = String>) -> Secrets {
         let mut forms = Vec::new();
         for value in values {
-            // Logs are masked a line at a time, and messages may quote a value as JSON.
+            // Logs are masked a line at a time, and messages may quote a value as JSON or Python does.
             let parts = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_PART);
             forms.extend(parts.map(String::from));
             let quoted = serde_json::Value::from(value.as_str()).to_string();
             let quoted = &quoted[1..quoted.len() - 1];
+            let in_python = value.replace('\\', "\\\\").replace('\'', "\\'");
             let in_ascii = quoted.encode_utf16().map(|unit| match u8::try_from(unit) {
                 Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
                 _ => format!("\\u{unit:04x}"),
             });
-            forms.extend([quoted.to_owned(), in_ascii.collect(), value]);
+            forms.extend([quoted.to_owned(), in_ascii.collect(), in_python, value]);
         }
         forms.retain(|form| !form.trim().is_empty());
         Secrets { finder: (!forms.is_empty()).then(|| AhoCorasick::new(forms).ok()).flatten() }

@@ -39,13 +39,21 @@ impl Stamp {
     pub(crate) fn of_definition(step: &Step, contents: &Contents) -> Stamp {
         let mut stamp = Stamp::default();
         stamp.0.insert(DEFINITION.into(), short(step.task.digest.into()));
-        for path in &step.files {
-            stamp.add_file(path, contents.hash(path));
-        }
-        stamp
+        stamp.with_files(&step.files, contents)
     }
 
-    pub(crate) fn add_file(&mut self, path: &Path, hash: String) {
+    /// Only the files of these stamps.
+    pub(crate) fn of_files<'s>(stamps: impl Iterator<Item = &'s Stamp>) -> Stamp {
+        let files = stamps.flat_map(|stamp| &stamp.0).filter(|(part, _)| part.starts_with(FILE));
+        Stamp(files.map(|(part, hash)| (part.clone(), hash.clone())).collect())
+    }
+
+    /// Whether the parts that both have are the same.
+    pub(crate) fn agrees_with(&self, other: &Stamp) -> bool {
+        self.0.iter().all(|(part, hash)| other.0.get(part).is_none_or(|theirs| theirs == hash))
+    }
+
+    fn add_file(&mut self, path: &Path, hash: String) {
         self.0.insert(format!("{FILE}{}", path.display()), hash);
     }
 
@@ -69,11 +77,14 @@ impl Stamp {
         self.0.extend(newer.0.clone());
     }
 
-    /// The same, with each of its files as it is now.
-    pub(crate) fn renewed(&self, contents: &Contents) -> Stamp {
-        let mut renewed = self.clone();
-        self.files().for_each(|path| renewed.add_file(path, contents.hash(path)));
-        renewed
+    /// The same, with each of these files as it is now.
+    pub(crate) fn with_files(mut self, paths: &[PathBuf], contents: &Contents) -> Stamp {
+        paths.iter().for_each(|path| self.add_file(path, contents.hash(path)));
+        self
+    }
+
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        self.files().map(PathBuf::from).collect()
     }
 
     pub(crate) fn key(&self) -> [u8; 32] {

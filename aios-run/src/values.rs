@@ -39,3 +39,11 @@ pub(crate) fn to_object<'v>(
 ) -> Value {
     values.into_iter().map(|(name, value)| (name.clone(), Value::clone(value))).collect()
 }
+
+pub(crate) fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}

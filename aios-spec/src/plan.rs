@@ -49,6 +49,8 @@ pub struct Step {
     pub feeds: Vec<Feed>,
     /// One for each of the task's outputs: whether it is part of the run's result.
     pub results: Vec<bool>,
+    /// For each name that it puts in the state, the step that did so before it.
+    pub replaces: BTreeMap<String, StepId>,
     /// What a Worker runs.
     pub work: Option<Work>,
     pub gates: Vec<Gate>,

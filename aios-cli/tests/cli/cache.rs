@@ -138,3 +138,27 @@ fn a_new_empty_folder_is_a_change() {
     std::fs::create_dir(project.path("pages/new")).unwrap();
     assert_miss(project.run(&[]), "pages changed");
 }
+
+#[test]
+fn a_step_that_is_asked_for_anew_stays_so_until_it_finishes() {
+    let project = cacheable();
+    project.edit("make.sh", "echo >> runs", "[ ! -e broken ] || exit 1");
+    project.run(&[]).exits(0);
+    project.write("broken", "");
+    project.resume(&["--from", "1"]).exits(1);
+    assert_eq!(project.resume(&[]).exits(1).statuses(), ["failed"]);
+}
+
+#[test]
+fn a_result_from_a_module_that_was_edited_during_the_run_is_not_stored() {
+    let script = "def edit(_):\n    text = open(__file__).read()\n    with open(__file__, 'w') as file:\n        file.write(text.replace('OL' + 'D', 'NEW'))\n\
+        def tell(_):\n    return {'word': 'OLD'}\n";
+    let tell = "**Saída:**\n- word: string\n**Scripts:**\n- a.py\n**Performance:**\n- cacheable: true\n**Metadata:**\n- dependencies: [1]";
+    let project =
+        Project::of(&[step("1", "edit", "**Scripts:**\n- a.py"), step("2", "tell", tell)])
+            .with("a.py", script);
+    assert_eq!(
+        [(); 2].map(|()| project.run(&[]).exits(0).outputs()["word"].take()),
+        ["OLD", "NEW"]
+    );
+}

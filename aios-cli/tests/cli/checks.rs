@@ -154,10 +154,15 @@ fn test_files_run() {
             "require('node:assert').equal(JSON.parse(require('fs').readFileSync(0)).twice, 4)",
         ),
         ("tests/plain.py", "import json, sys\nassert json.load(sys.stdin)['twice'] == 4"),
+        (
+            "tests/imports.test.js",
+            "const { four } = require('../four.js'); test('is four', async () => { expect(twice).toBe(four) })",
+        ),
         ("tests/shell.sh", "grep -q '\"twice\":4'"),
     ] {
-        let project =
-            checking("post-conditions", &format!("validação: {name}")).with(name, content);
+        let project = checking("post-conditions", &format!("validação: {name}"))
+            .with(name, content)
+            .with("four.js", "exports.four = 4");
         project.run(&[]).exits(0);
         project.run(&["-i", "n=3"]).exits(1);
     }

@@ -231,3 +231,26 @@ fn the_longest_path_goes_first_and_an_unparallel_step_runs_alone() {
     project.run(&["-j4"]).exits(0);
     assert_eq!(project.read("order"), "(3)(2)(1)");
 }
+
+#[test]
+fn a_state_value_stands_until_a_step_that_is_not_skipped_replaces_it() {
+    let writes = "**Saída:**\n- n: number (persistido: true)";
+    let reads = "logic: return { seen: n }\n**Entrada:**\n- n: number (state)\n**Saída:**\n- seen: number (destino: output)";
+    let project = Project::of(&[
+        step("1", "first", &format!("logic: return {{ n: 1 }}\n{writes}")),
+        step("2", "between", reads),
+        step(
+            "3",
+            "second",
+            &format!(
+                "logic: return {{ n: 2 }}\n{writes}\n**Performance:**\n- skippable_when: [quick=true]\n**Metadata:**\n- dependencies: [2]"
+            ),
+        ),
+        step("4", "last", reads),
+    ]);
+    assert_eq!(project.run(&[]).exits(0).outputs(), json!({"2.seen": 1, "seen": 2}));
+    assert_eq!(
+        project.run(&["-i", "quick=true"]).exits(0).outputs(),
+        json!({"2.seen": 1, "seen": 1})
+    );
+}

@@ -100,3 +100,13 @@ fn a_hang_up_ends_the_run_unless_it_is_under_nohup() {
         finish(run).exits(code);
     }
 }
+
+#[test]
+fn what_a_failed_call_started_is_gone_before_the_next_try() {
+    let script = "import os, subprocess\ndef spawn(_):\n    if os.environ['AIOS_ATTEMPT'] == '1':\n        \
+        with open('child', 'w') as note:\n            print(subprocess.Popen(['sleep', '60']).pid, file=note)\n        raise OSError\n    \
+        os.system('ps -o stat= -p $(cat child) | grep -v Z > rival')\n";
+    let project = spawning(("a.py", script), "**Error Handling:**\n- retry: 2");
+    assert_eq!(project.run(&[]).exits(0).each("attempts"), [2]);
+    assert!(project.path("rival").exists() && project.read("rival").is_empty());
+}

@@ -216,3 +216,16 @@ fn the_output_folder_holds_only_results_that_stand() {
     project.resume(&["--from", "1", "-i", "quick=true"]).exits(1);
     assert!(!project.path("out/page.txt").exists());
 }
+
+#[test]
+fn a_state_file_that_cannot_be_written_loses_no_finished_step() {
+    let project = two_steps("cat");
+    project.edit("first.sh", "echo $AIOS", "touch .aios/runs/$AIOS_RUN_ID/state; echo $AIOS");
+    project.run(&[]).exits(1).says("state.json");
+    std::fs::remove_file(
+        project.run_folder(&project.aios(&["show", "--json"]).json()).join("state"),
+    )
+    .unwrap();
+    project.resume(&[]).exits(0);
+    assert_eq!(project.read("lines").lines().count(), 1);
+}

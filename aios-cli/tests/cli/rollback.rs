@@ -74,3 +74,30 @@ fn what_another_step_writes_in_the_folder_is_spared() {
     assert_eq!(project.run(&["-j2"]).exits(1).statuses(), ["failed", "succeeded"]);
     assert_eq!(project.read("data/b.txt"), "b\n");
 }
+
+#[test]
+fn a_try_that_a_crash_cut_short_is_undone_before_the_next() {
+    let project = with_folder(
+        "echo -n + >> data/a.txt; [ -e crashed ] || { touch crashed; kill -9 $PPID; }",
+        &[],
+    );
+    project.edit("workflow.md", "validação: false", "validação: true");
+    project.run(&[]).exits(-1);
+    project.resume(&[]).exits(0);
+    assert_eq!(project.read("data/a.txt"), "a+");
+}
+
+#[test]
+fn the_originals_outlive_a_rollback_that_fails() {
+    let project =
+        with_folder("[ -e spoilt ] || { touch spoilt; rm -r top; touch top; exit 1; }", &[])
+            .with("top/data/a.txt", "precious");
+    project.edit("workflow.md", "validação: false", "validação: true");
+    project.run(&["-i", "data=top/data"]).exits(1).says("the rollback failed");
+    assert!(project.has_stored("precious"));
+
+    std::fs::remove_file(project.path("top")).unwrap();
+    std::fs::create_dir_all(project.path("top/data")).unwrap();
+    project.resume(&[]).exits(0);
+    assert_eq!(project.read("top/data/a.txt"), "precious");
+}

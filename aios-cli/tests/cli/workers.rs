@@ -183,7 +183,10 @@ fn a_number_is_exact_or_refused() {
     let large = ["-i", "n=9007199254740993"];
     assert_eq!(python.run(&large).exits(0).outputs(), json!({"n": 9_007_199_254_740_993_u64}));
     node.run(&large).exits(1).says("use a string");
-    echoing("logic: return { n }").run(&large).exits(1).says("use a string");
+    assert_eq!(
+        echoing("logic: return { n }").run(&large).exits(0).outputs(),
+        json!({"n": 9_007_199_254_740_993_u64})
+    );
     python
         .with("a.py", "def echo(_): return {'n': 2**70 + 1}")
         .run(&large)
@@ -205,4 +208,21 @@ fn a_stray_error_in_node_fails_only_the_call_that_caused_it() {
         exports.guilty = () => new Promise(() => setTimeout(() => { throw new Error('mine') }));";
     let ran = project.with("a.js", script).run(&[]).exits(1).says("left over from careless");
     assert_eq!(ran.each("error"), [json!(null), json!(null), json!("Error: mine")]);
+}
+
+#[test]
+fn a_providers_key_is_secret_without_being_listed() {
+    let project = running("leak.sh", "echo $OPENAI_API_KEY $SLACK_WEBHOOK_URL >&2; exit 1");
+    let mut command = project.command(&["run", "workflow.md"]);
+    command
+        .env("OPENAI_API_KEY", "hunter2-hunter3")
+        .env("SLACK_WEBHOOK_URL", "https://example.com/hunter4");
+    finish(command.spawn().unwrap()).exits(1).says("*** ***");
+    assert!(!project.has_stored("hunter"));
+}
+
+#[test]
+fn a_projects_files_do_not_displace_the_hosts_imports() {
+    let project = running("scripts/a.py", "import shared\ndef echo_text(inputs): return inputs");
+    project.with("json.py", "raise SystemExit(9)").with("shared.py", "").run(&[]).exits(0);
 }

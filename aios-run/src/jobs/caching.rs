@@ -8,7 +8,7 @@ use aios_spec::StepId;
 use super::{Jobs, in_background};
 use crate::machine::Answer;
 use crate::stamp::{Change, Stamp, hash_value};
-use crate::store::CacheEntry;
+use crate::store::{Cache, CacheEntry};
 
 impl Jobs<'_> {
     pub(super) async fn look_up(&self, id: StepId, inputs: &Values, refresh: bool) -> Answer {
@@ -18,8 +18,9 @@ impl Jobs<'_> {
         if refresh {
             return Answer::Miss { stamp, reason: "a fresh result is needed".into() };
         }
-        let Some(CacheEntry { outputs, files }) = self.or_warn(self.cache.entry(&stamp)) else {
-            let latest = self.or_warn(self.cache.latest_stamp(&self.cache_name(id)));
+        let Some(CacheEntry { outputs, files }) = self.using_cache(|cache| cache.entry(&stamp))
+        else {
+            let latest = self.using_cache(|cache| cache.latest_stamp(&self.cache_name(id)));
             let changes =
                 latest.as_ref().map(|latest| stamp.changes(latest)).filter(|it| !it.is_empty());
             let reason =
@@ -36,42 +37,41 @@ impl Jobs<'_> {
     }
 
     pub(super) async fn store_in_cache(&self, id: StepId, outputs: &Values, stamp: &Stamp) {
-        // If a file changed while the step ran, nobody knows which version the result is from.
-        if self.renewed(stamp).await != *stamp {
+        // If a file changed while the step ran, or since an interpreter may have loaded it, nobody
+        // knows which version the result is from.
+        if !stamp.agrees_with(&self.definitions) || self.renewed(stamp).await != *stamp {
             return;
         }
         let files = self.with_files(Stamp::default(), self.output_paths(id, outputs)).await;
-        self.or_warn(
-            self.cache.store(&self.cache_name(id), stamp, &CacheEntry { outputs, files }).map(Some),
-        );
+        self.using_cache(|cache| {
+            cache.store(&self.cache_name(id), stamp, &CacheEntry { outputs, files }).map(Some)
+        });
     }
 
     async fn renewed(&self, stamp: &Stamp) -> Stamp {
-        self.with_files(stamp.clone(), stamp.files().map(PathBuf::from).collect()).await
+        self.with_files(stamp.clone(), stamp.paths()).await
     }
 
-    pub(super) async fn with_files(&self, mut stamp: Stamp, paths: Vec<PathBuf>) -> Stamp {
+    pub(super) async fn with_files(&self, stamp: Stamp, paths: Vec<PathBuf>) -> Stamp {
         if paths.is_empty() {
             return stamp;
         }
         let around = self.around.clone();
-        in_background(move || {
-            paths.iter().for_each(|path| stamp.add_file(path, around.contents.hash(path)));
-            stamp
-        })
-        .await
+        in_background(move || stamp.with_files(&paths, &around.contents)).await
     }
 
     fn cache_name(&self, id: StepId) -> String {
         format!("{}#{}", self.workflow, self.plan[id].task.id)
     }
 
-    /// A run is only slower without its cache, so trouble with it is told once and passed over.
-    fn or_warn<T>(&self, result: Result<Option<T>, String>) -> Option<T> {
-        result.unwrap_or_else(|why| {
-            if !self.has_warned_of_cache.replace(true) {
-                self.around.observer.warn(&why);
-            }
+    /// A run is only slower without its cache, so after any trouble it goes on without.
+    fn using_cache<T>(&self, work: impl FnOnce(&Cache) -> Result<Option<T>, String>) -> Option<T> {
+        if self.is_cache_broken.get() {
+            return None;
+        }
+        work(&self.cache).unwrap_or_else(|why| {
+            self.is_cache_broken.set(true);
+            self.around.observer.warn(&why);
             None
         })
     }

@@ -18,6 +18,9 @@ use crate::values::nest;
 pub(crate) const CHECK_LIMITS: Limits =
     Limits { time: Some(Duration::from_secs(5)), memory: 256 << 20 };
 
+/// For a test program, unless its step has a timeout.
+const TEST_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// The values that a step's code can see.
 pub(crate) struct Scope<'v> {
     declared_inputs: &'v Values,
@@ -101,7 +104,12 @@ impl Jobs<'_> {
                 let (task, helper) = (&self.plan[id].task, self.helper(id));
                 Some(
                     helper
-                        .run(&task.name, work, values, task.error_handling.timeout)
+                        .run(
+                            &task.name,
+                            work,
+                            values,
+                            task.error_handling.timeout.or(Some(TEST_TIMEOUT)),
+                        )
                         .await
                         .map(drop),
                 )

@@ -44,7 +44,7 @@ impl Jobs<'_> {
         let step = &self.plan[id];
         let Some(work) = step.work.clone() else { return not_started("it has nothing to run") };
         if let Err(error) = self.prepare_rollback(id, inputs).await {
-            return not_started(format!("cannot save its files for a rollback: {error}"));
+            return not_started(format!("cannot prepare its files for a rollback: {error}"));
         }
         let request = Request {
             run_id: self.around.folder.id.clone(),

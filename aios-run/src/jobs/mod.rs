@@ -18,6 +18,7 @@ use std::sync::Arc;
 use aios_plugin_api::Values;
 use aios_spec::model::Phase;
 use aios_spec::plan::ToolPlan;
+use aios_spec::types::Type;
 use aios_spec::{Disk, FileKind, Files, Plan, StepId};
 use tokio_util::sync::CancellationToken;
 
@@ -52,7 +53,9 @@ pub(crate) struct Jobs<'r> {
     pub generations: Vec<u32>,
     pub output_folder: PathBuf,
     pub cache: Cache,
-    pub has_warned_of_cache: Cell<bool>,
+    pub is_cache_broken: Cell<bool>,
+    /// The files that the steps refer to, as they were when this sitting began.
+    pub definitions: Stamp,
     pub stop: CancellationToken,
     /// A child of `stop`.
     pub end_waits: CancellationToken,
@@ -88,10 +91,17 @@ impl Jobs<'_> {
         Disk.kind(&self.around.root.join(path)) == Some(kind)
     }
 
-    /// The files and folders that `value` names, going by its type.
-    fn paths_in(&self, ty: &aios_spec::types::Type, value: &serde_json::Value) -> Vec<PathBuf> {
+    /// The files and folders that the values name, going by their declared types.
+    fn paths_in<'t>(
+        &self,
+        declared: impl Iterator<Item = (&'t String, &'t Type)>,
+        values: &Values,
+    ) -> Vec<PathBuf> {
         let mut paths = Vec::new();
-        if ty.has_paths() {
+        for (value, ty) in declared
+            .filter(|(_, ty)| ty.has_paths())
+            .filter_map(|(name, ty)| Some((values.get(name)?, ty)))
+        {
             // Whether the value has the type is another job's question.
             let _ = ty.check(value, &self.plan.schemas, &mut |path, kind| {
                 paths.extend(self.exists(path, kind).then(|| PathBuf::from(path)));
@@ -109,19 +119,11 @@ impl Jobs<'_> {
     }
 
     fn input_paths(&self, id: StepId, inputs: &Values) -> Vec<PathBuf> {
-        let declared = self.plan[id].task.inputs.iter();
-        declared
-            .filter_map(|it| Some(self.paths_in(&it.ty, inputs.get(&*it.name)?)))
-            .flatten()
-            .collect()
+        self.paths_in(self.plan[id].task.inputs.iter().map(|it| (&*it.name, &*it.ty)), inputs)
     }
 
     fn output_paths(&self, id: StepId, outputs: &Values) -> Vec<PathBuf> {
-        let declared = self.plan[id].task.outputs.iter();
-        declared
-            .filter_map(|it| Some(self.paths_in(&it.ty, outputs.get(&*it.name)?)))
-            .flatten()
-            .collect()
+        self.paths_in(self.plan[id].task.outputs.iter().map(|it| (&*it.name, &*it.ty)), outputs)
     }
 }
 

@@ -15,11 +15,16 @@ impl Jobs<'_> {
         step.rolls_back().then(|| Snapshot::at(folder.rollback_folder(&step.task.id)))
     }
 
-    /// A snapshot that is there already is from a try that a crash cut short, and has the originals.
     pub(super) async fn prepare_rollback(&self, id: StepId, inputs: &Values) -> io::Result<()> {
-        let Some(snapshot) = self.snapshot(id).filter(|snapshot| !snapshot.exists()) else {
+        let Some(snapshot) = self.snapshot(id) else { return Ok(()) };
+        // One that is there already is from a try that a crash cut short, or that was not undone.
+        if snapshot.exists() {
+            let news = self.restore(id, snapshot, Vec::new()).await?;
+            news.iter().for_each(|news| {
+                self.around.observer.warn(&format!("{}: {news}", self.plan[id].task.label()))
+            });
             return Ok(());
-        };
+        }
         let root = &self.around.root;
         let mut places = self.input_paths(id, inputs);
         // Where a step will write is not known yet, but it is often told by a string.
@@ -35,16 +40,21 @@ impl Jobs<'_> {
     /// Gives what there is to say about it.
     pub(super) async fn roll_back(&self, id: StepId, outputs: &Values) -> Option<String> {
         let snapshot = self.snapshot(id).filter(Snapshot::exists)?;
-        let root = self.around.root.clone();
-        let produced: Vec<_> =
-            self.output_paths(id, outputs).iter().map(|path| root.join(path)).collect();
-        let rejected = self.around.folder.rejected_folder(&self.plan[id].task.id);
+        let produced =
+            self.output_paths(id, outputs).iter().map(|path| self.around.root.join(path)).collect();
+        self.restore(id, snapshot, produced).await.unwrap_or_else(|error| Some(error.to_string()))
+    }
+
+    async fn restore(
+        &self,
+        id: StepId,
+        snapshot: Snapshot,
+        produced: Vec<PathBuf>,
+    ) -> io::Result<Option<String>> {
+        let (root, rejected) =
+            (self.around.root.clone(), self.around.folder.rejected_folder(&self.plan[id].task.id));
         let kept_in = rejected.clone();
-        let restored =
-            match in_background(move || snapshot.restore(&produced, &root, &rejected)).await {
-                Ok(restored) => restored,
-                Err(error) => return Some(format!("the rollback failed: {error}")),
-            };
+        let restored = in_background(move || snapshot.restore(&produced, &root, &rejected)).await?;
         let show = |path: &Path| {
             path.strip_prefix(&self.around.root).unwrap_or(path).display().to_string()
         };
@@ -58,7 +68,7 @@ impl Jobs<'_> {
             .has_displaced
             .then(|| format!("its files were rolled back; what it left is in {}", show(&kept_in)));
         let lines: Vec<_> = done.into_iter().chain(unsaved).collect();
-        (!lines.is_empty()).then(|| lines.join("\n"))
+        Ok((!lines.is_empty()).then(|| lines.join("\n")))
     }
 
     pub(crate) fn discard_snapshot(&self, id: StepId) {

@@ -51,7 +51,7 @@ impl Helper {
             task: name.to_owned(),
             attempt: 1,
             root: self.around.root.clone(),
-            wants_result: !matches!(work, Work::Test(_)),
+            wants_result: matches!(work, Work::Script(_)),
             work: work.clone(),
             arguments,
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use aios_plugin_api::Values;
 use aios_spec::StepId;
-use aios_spec::model::Input;
+use aios_spec::model::{Input, Origin};
 use aios_spec::plan::{Feed, Source};
 use aios_spec::types::Schemas;
 use serde_json::Value;
@@ -41,10 +41,16 @@ impl Machine<'_> {
     fn whole_value(&self, input: &Input, feed: &Feed) -> Option<Arc<Value>> {
         match &feed.source {
             Source::Run => self.run_inputs.get(&*input.name).cloned(),
-            Source::Output(from, at) => self.steps[from.index()]
-                .outputs
-                .get(&*self.plan[*from].task.outputs[*at].name)
-                .cloned(),
+            Source::Output(from, at) => {
+                let name = &self.plan[*from].task.outputs[*at].name.value;
+                // In the state, a value stands until a step that was not skipped replaces it.
+                let reads_state = matches!(input.origin.as_deref(), Some(Origin::State(_)));
+                let before = |writer: &StepId| {
+                    self.plan[*writer].replaces.get(name).copied().filter(|_| reads_state)
+                };
+                let mut writers = std::iter::successors(Some(*from), before);
+                writers.find_map(|writer| self.steps[writer.index()].outputs.get(name)).cloned()
+            }
             Source::Input(from, at) => self.steps[from.index()]
                 .inputs
                 .get(&*self.plan[*from].task.inputs[*at].name)

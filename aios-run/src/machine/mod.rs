@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aios_plugin_api::Values;
-use aios_spec::model::Phase;
+use aios_spec::model::{Output, Phase};
 use aios_spec::{Plan, StepId};
 
 pub(crate) use feeding::or_default;
@@ -232,7 +232,9 @@ impl<'p> Machine<'p> {
     fn release_if_unread(&mut self, id: StepId) {
         let step = &mut self.steps[id.index()];
         if step.readers_left == 0 && self.plan[id].gates(Phase::Acceptance).next().is_none() {
-            (step.inputs, step.outputs) = (Arc::default(), Values::new());
+            step.inputs = Arc::default();
+            step.outputs
+                .retain(|name, _| self.plan[id].task.output(name).is_some_and(Output::is_in_state));
         }
     }
 

@@ -16,7 +16,7 @@ use aios_spec::{Step, StepId};
 use serde_json::Value;
 
 use super::{Admission, Answer, Halt, Job, Machine, Past};
-use crate::record::{CheckResult, Record, StepStatus};
+use crate::record::{CheckOutcome, CheckResult, Record, StepStatus};
 use crate::stamp::Stamp;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -126,6 +126,13 @@ impl Machine<'_> {
                     Ok(value) => self.perform(id, Job::Verify { value, was_executed }),
                     Err(failure) => self.rejected(id, supplier, failure),
                 }
+            }
+            // A check that was cut short has no verdict, even one that does not block.
+            (_, Answer::Verified { checks, .. })
+                if self.halt == Some(Halt::Interrupt)
+                    && checks.iter().any(|check| check.result == CheckOutcome::Failed) =>
+            {
+                self.cancel(id)
             }
             (State::Working(supplier), Answer::Verified { checks, outputs, files }) => {
                 step.files = files;

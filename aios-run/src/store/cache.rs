@@ -79,7 +79,8 @@ impl Cache {
         let turn = File::open(self.path.parent().unwrap_or(&self.path))?;
         turn.lock()?;
         let database = Connection::open(&self.path)?;
-        database.busy_timeout(Duration::from_secs(30))?;
+        // Short, as the wait holds up every step of the run.
+        database.busy_timeout(Duration::from_secs(2))?;
         database.execute_batch(SCHEMA)?;
         Ok(database)
     }

@@ -61,9 +61,16 @@ impl Snapshot {
         self.manifest().exists()
     }
 
+    /// There while a restore is unfinished, when the copies may be the only ones.
+    fn guard(&self) -> PathBuf {
+        self.folder.join("restoring")
+    }
+
     pub fn discard(self) {
-        // It is not there if the step never ran.
-        let _ = fs::remove_dir_all(self.folder);
+        if !self.guard().exists() {
+            // It is not there if the step never ran.
+            let _ = fs::remove_dir_all(self.folder);
+        }
     }
 
     pub fn take(&self, places: Vec<PathBuf>) -> io::Result<()> {
@@ -84,6 +91,23 @@ impl Snapshot {
     /// Also takes away what is new among `produced`. Displaced files go under `rejected`, by their
     /// path from `root`.
     pub fn restore(
+        &self,
+        produced: &[PathBuf],
+        root: &Path,
+        rejected: &Path,
+    ) -> io::Result<Restored> {
+        let guarded = || {
+            fs::write(self.guard(), "")?;
+            let restored = self.try_restore(produced, root, rejected)?;
+            fs::remove_file(self.guard()).map(|()| restored)
+        };
+        guarded().map_err(|error: io::Error| {
+    let saved = self.folder.display();
+    io::Error::other(format!("the rollback failed: {error}. The originals are in {saved}, and a resume tries again"))
+})
+    }
+
+    fn try_restore(
         &self,
         produced: &[PathBuf],
         root: &Path,

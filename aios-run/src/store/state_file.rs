@@ -17,7 +17,7 @@ pub(crate) struct StateFile {
     path: PathBuf,
     rest: Duration,
     /// When it should next be written, if it is out of date.
-    pub due: Option<Instant>,
+    due: Option<Instant>,
 }
 
 impl StateFile {
@@ -27,6 +27,14 @@ impl StateFile {
 
     pub fn note_change(&mut self) {
         self.due.get_or_insert_with(|| Instant::now() + self.rest);
+    }
+
+    /// Completes when it should be written.
+    pub async fn due(&self) {
+        match self.due {
+            Some(due) => tokio::time::sleep_until(due).await,
+            None => std::future::pending().await,
+        }
     }
 
     pub fn bring_up_to_date(&mut self, report: &Report) -> Result<(), Error> {

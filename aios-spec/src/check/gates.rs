@@ -9,7 +9,7 @@ use aios_plugin_api::Work;
 use super::Checker;
 use super::scope::Scope;
 use crate::diagnostic::{Code, Diagnostic, closest};
-use crate::model::{Check, Phase, Task, Text};
+use crate::model::{Check, Input, Phase, Task, Text};
 use crate::plan::{Gate, Step, Test, ToolPlan};
 use crate::types::{Schemas, Type};
 
@@ -44,6 +44,8 @@ impl Checker<'_> {
             let tests = self.tests(check, &scope(check.phase), files);
             gates.extend(tests.into_iter().map(|test| gate(check, test)));
         }
+
+        self.diagnostics.extend(rollback_without_copies(task));
 
         let is_called = |name: &String| {
             gates
@@ -168,14 +170,33 @@ impl Checker<'_> {
             self.report(problem.help("call its functions, or wrap them in `test(...)`"));
             return None;
         }
+        let needs_node = outline.as_ref().is_some_and(|outline| outline.needs_node);
         let free = outline.map(|outline| outline.free_names).unwrap_or_default();
         let needs_us =
             free.iter().any(|name| TEST_GLOBALS.contains(&name.as_str()) || scope.has(name));
         if text.starts_with("#!") || !needs_us {
             return Some(Test::Program(Work::Test(path.into())));
         }
+        if needs_node {
+            return Some(Test::Program(Work::Suite(path.into())));
+        }
         self.compile(&Text { value: text.to_string(), span }, Form::Check, scope).map(Test::Code)
     }
+}
+
+/// Only an input can say, before a step runs, which file to save.
+fn rollback_without_copies(task: &Task) -> Option<Diagnostic> {
+    let check = task.checklist.iter().find(|check| check.rollback)?;
+    let can_name_a_file =
+        |input: &Input| input.ty.has_paths() || input.ty.members().contains(&Type::String);
+    let is_at_risk = task.outputs.iter().any(|output| output.ty.has_paths())
+        && !task.inputs.iter().any(can_name_a_file);
+    let message =
+        "no input names a file, so this rollback cannot put back one that the step overwrites";
+    is_at_risk.then(|| {
+        Diagnostic::new(Code::NotActedOn, check.description.span, message)
+            .help("make each such file a `file` input")
+    })
 }
 
 /// A description is usually prose, so it takes more than in a `validação` to call it broken.

@@ -15,6 +15,9 @@ use crate::types::Type;
 
 const DEFAULT_FILE: &str = "state.json";
 
+/// With more writers than this, only the declared edges order them.
+const FEW_WRITERS: usize = 8;
+
 /// A step, and the position of one of its inputs or outputs.
 type Slot = (StepId, usize);
 
@@ -27,17 +30,24 @@ struct Variable {
 pub fn connect(plan: &mut Plan, graph: &mut Graph, diagnostics: &mut Vec<Diagnostic>) {
     plan.state_file = check_file_names(plan, diagnostics);
     let (mut variables, mut whole_state_readers) = variables(plan);
+    let has_rivals = variables.values().any(|variable| variable.writers.len() > 1);
     let mut links = Vec::new();
 
-    // These edges come first, as they may be what puts several writers in order.
-    for Variable { writers, readers } in variables.values_mut().filter(|it| it.writers.len() <= 2) {
+    // Readers with one writer to choose from go first, as their edges may put the rest in order.
+    if has_rivals {
+        graph.sort();
+    }
+    for Variable { writers, readers } in
+        variables.values_mut().filter(|it| it.writers.len() <= FEW_WRITERS)
+    {
         readers.retain(|&(reader, span)| {
-            let mut others = writers.iter().filter(|(step, _)| *step != reader.0);
-            match (others.next(), others.next()) {
+            let is_too_late =
+                |writer: StepId| writers.len() > 1 && comes_later(graph, writer, reader.0, writers);
+            let mut candidates =
+                writers.iter().filter(|(writer, _)| *writer != reader.0 && !is_too_late(*writer));
+            match (candidates.next(), candidates.next()) {
                 (None, _) => whole_state_readers.push((reader, span)),
-                (Some(&only), None) if writers.len() == 1 || writers[0] == only => {
-                    links.push((only, reader, span))
-                }
+                (Some(&only), None) => links.push((only, reader, span)),
                 _ => return true,
             }
             false
@@ -45,23 +55,16 @@ pub fn connect(plan: &mut Plan, graph: &mut Graph, diagnostics: &mut Vec<Diagnos
     }
     link(plan, graph, &mut links);
 
-    if variables.values().any(|variable| variable.writers.len() > 1)
-        && graph.sort().len() == plan.steps.len()
-    {
-        for variable in variables.values_mut().filter(|variable| variable.writers.len() > 1) {
+    if has_rivals && graph.sort().len() == plan.steps.len() {
+        for (name, variable) in variables.iter_mut().filter(|(_, it)| it.writers.len() > 1) {
             variable.writers.sort_by_key(|(step, _)| graph.depth(*step));
             diagnostics.extend(unordered_writers(plan, graph, variable));
+            for pair in variable.writers.windows(2) {
+                plan.steps[pair[1].0.index()].replaces.insert(name.clone(), pair[0].0);
+            }
             for &(reader, span) in &variable.readers {
-                // Only a deeper writer can come after the reader, so the search starts there.
-                let depth = graph.depth(reader.0);
-                let shallower =
-                    variable.writers.partition_point(|(step, _)| graph.depth(*step) < depth);
-                let is_earlier =
-                    |(step, _): &&Slot| *step != reader.0 && graph.chain(reader.0, *step).is_none();
-                let earlier =
-                    shallower + variable.writers[shallower..].iter().take_while(is_earlier).count();
-                match variable.writers[..earlier].last() {
-                    Some(&writer) => links.push((writer, reader, span)),
+                match last_writer_before(graph, reader.0, &variable.writers) {
+                    Some(writer) => links.push((writer, reader, span)),
                     None => whole_state_readers.push((reader, span)),
                 }
             }
@@ -72,6 +75,25 @@ pub fn connect(plan: &mut Plan, graph: &mut Graph, diagnostics: &mut Vec<Diagnos
     for (reader, span) in whole_state_readers {
         read_whole_state(plan, graph, reader, span);
     }
+}
+
+/// Of two steps that both read and write a name, with nothing to order them, the upper goes first.
+fn comes_later(graph: &Graph, writer: StepId, reader: StepId, writers: &[Slot]) -> bool {
+    let reader_writes = writers.iter().any(|(step, _)| *step == reader);
+    graph.chain(reader, writer).is_some()
+        || (reader_writes && writer > reader && graph.chain(writer, reader).is_none())
+}
+
+/// `writers` are in order. Only a deeper one can come after the reader, so the search starts there.
+fn last_writer_before(graph: &Graph, reader: StepId, writers: &[Slot]) -> Option<Slot> {
+    let shallower = writers.partition_point(|(step, _)| graph.depth(*step) < graph.depth(reader));
+    let is_earlier = |(step, _): &&Slot| *step != reader && graph.chain(reader, *step).is_none();
+    writers[shallower..]
+        .iter()
+        .take_while(is_earlier)
+        .last()
+        .or(writers[..shallower].last())
+        .copied()
 }
 
 /// The names that are written, and the readers of any other name.

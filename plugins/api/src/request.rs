@@ -48,6 +48,8 @@ pub enum Work {
     Script(Script),
     /// A test file, which passes by running to its end.
     Test(PathBuf),
+    /// A JavaScript test file that expects Jest's globals and the step's values to be supplied.
+    Suite(PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,36 +1,28 @@
 // What every piece of workflow code can rely on. It runs once, in a new engine.
 {
   __aios.host = (question, subject, values = []) =>
-    JSON.parse(__aios.ask(question, subject, JSON.stringify(values)));
+    __aios.fromJson(__aios.ask(question, subject, __aios.toJson(values)));
+
+  /** @type {any} */
+  const exactJson = JSON;
+
+  /** @type {(key: string, value: unknown, context: { source: string }) => unknown} */
+  const keepDigits = (_, value, { source }) =>
+    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
+
+  __aios.fromJson = (json) => exactJson.parse(json, keepDigits);
 
   /** @type {(key: string, value: unknown) => unknown} */
-  const refuseInexact = (key, value) => {
-    if (typeof value !== "number") return value;
-    if (!Number.isFinite(value)) throw new Error(`\`${key}\` is ${value}, which JSON cannot carry`);
-    if (Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < 1e21) {
-      throw new Error(`\`${key}\` is too large a whole number for JavaScript to keep exact; use a string`);
-    }
-    return value;
+  const refuseLossy = (key, value) => {
+    const isLossy = value instanceof Map || value instanceof Set || (typeof value === "number" && !Number.isFinite(value));
+    if (isLossy) throw new Error(`\`${key}\` is ${value}, which JSON cannot carry`);
+    return typeof value === "bigint" ? exactJson.rawJSON(String(value)) : value;
   };
 
-  // The second look is slow, and is needed only where the first shows a null or a long number.
-  __aios.toJson = (value) => {
-    const json = JSON.stringify(value) ?? "null";
-    return value !== undefined && /[:,[]-?(null|\d{16})|^null/.test(json) ? JSON.stringify(value, refuseInexact) : json;
-  };
-
-  __aios.show = (value) => {
-    if (typeof value === "function") return value.name || "a function";
-    const isData = typeof value === "string" || (typeof value === "object" && !(value instanceof RegExp));
-    return isData ? JSON.stringify(value) : String(value);
-  };
-
-  __aios.explain = (thrown) => {
-    if (thrown instanceof Error) return thrown.name === "Error" ? thrown.message : String(thrown);
-    return typeof thrown === "string" ? thrown : __aios.show(thrown);
-  };
+  __aios.toJson = (value) => JSON.stringify(value, refuseLossy) ?? "null";
 
   __aios.holds = (value, source) => {
+    if (typeof value === "function") throw new Error(`\`${source}\` is a function that is not called`);
     if (!value) throw new Error(`\`${source}\` is ${__aios.show(value)}`);
   };
 
@@ -59,7 +51,7 @@
       assert: (value, message = "assertion") => __aios.holds(value, message),
     },
     /** @type {(value: unknown) => unknown} */
-    structuredClone: (value) => JSON.parse(JSON.stringify(value)),
+    structuredClone: (value) => __aios.fromJson(__aios.toJson(value)),
   });
 
   // The engine is reused, so one check must not be able to change what the next one sees.

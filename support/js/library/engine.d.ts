@@ -5,6 +5,7 @@ declare const __aios: {
   decode(bytes: ArrayBufferLike): string;
 
   host(question: "log" | "root" | "stat" | "list" | "tool", subject: string, values?: unknown[]): any;
+  fromJson(json: string): any;
   toJson(value: unknown): string;
   show(value: unknown): string;
   explain(thrown: unknown): string;

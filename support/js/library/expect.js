@@ -39,7 +39,9 @@
    * @type {(kind: string, value: any) => any}
    */
   const a = (kind, value) => {
-    if (typeof value !== kind) throw new Error(`expected a ${kind}, but got ${show(value)}`);
+    if (typeof value !== kind && !(kind === "number" && typeof value === "bigint")) {
+      throw new Error(`expected a ${kind}, but got ${show(value)}`);
+    }
     return value;
   };
 

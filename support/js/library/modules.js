@@ -20,7 +20,8 @@
   const statSync = (file) => {
     const stat = host("stat", file);
     if (!stat) throw new Error(`${file}: no such file or directory`);
-    return { size: stat.size, mtimeMs: stat.mtimeMs, isFile: () => stat.file, isDirectory: () => stat.directory };
+    const { size, mtimeMs } = stat;
+    return { size, mtimeMs, mtime: new Date(mtimeMs), isFile: () => stat.file, isDirectory: () => stat.directory };
   };
 
   const fs = {

@@ -106,6 +106,14 @@ fn classify(
     if survey.labelled && form == Form::Check && (ours.is_empty() || !survey.acts) {
         return Reading::Prose;
     }
+    if let Some(range) = survey.foreign_module.clone() {
+        return broken(
+            FlawKind::Syntax(
+                "only `fs` and `path` can be required here; use a script or a test file".into(),
+            ),
+            range,
+        );
+    }
     if let Some(range) = survey.unknown_matcher.clone() {
         return broken(
             FlawKind::Syntax(format!("`expect` has no matcher `{}`", &source[range.clone()])),

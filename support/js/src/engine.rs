@@ -14,7 +14,15 @@ use serde_json::Value;
 use crate::natives;
 use crate::syntax::is_identifier;
 
-const CORE: &str = include_str!("../library/core.js");
+const CORE: &str = concat!(include_str!("../library/words.js"), include_str!("../library/core.js"));
+
+/// `expect`, `describe` and `test` for another engine, as members of the global `__aios`.
+pub const TEST_LIBRARY: &str = concat!(
+    "globalThis.__aios = {};\n",
+    include_str!("../library/words.js"),
+    include_str!("../library/expect.js"),
+    include_str!("../library/suite.js")
+);
 
 const EXPECT: &str = include_str!("../library/expect.js");
 
@@ -198,6 +206,10 @@ impl Engine {
             "{{ const {{ {library} }} = __aios; (async ({names}) => {{ {{ {body}\n}} }}) }}"
         ))?;
         let arguments = scope.into_iter().map(|(name, binding)| match binding {
+            // A number past 2^53 must become a BigInt, but reading that way is slow.
+            Binding::Json(json) if has_long_number(&json) => {
+                helpers.get::<_, Function>("fromJson")?.call((&*String::from_utf8_lossy(&json),))
+            }
             Binding::Json(json) => ctx.json_parse(json),
             Binding::Undefined => Ok(rquickjs::Value::new_undefined(ctx.clone())),
             Binding::Tool => helpers.get::<_, Function>("tool")?.call((name,)),
@@ -225,6 +237,19 @@ impl Engine {
         self.loaded.set(loaded);
         Ok(mentioned)
     }
+}
+
+fn has_long_number(json: &[u8]) -> bool {
+    let starts_long = |value: &[u8]| {
+        value
+            .strip_prefix(b"-")
+            .unwrap_or(value)
+            .iter()
+            .take_while(|it| it.is_ascii_digit())
+            .nth(15)
+            .is_some()
+    };
+    json.split(|byte| b":,[".contains(byte)).any(starts_long)
 }
 
 /// Whether `name` stands in `code` as a word of its own, and not as a property.

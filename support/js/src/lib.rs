@@ -14,5 +14,5 @@ mod syntax;
 
 pub use compile::{Compiled, Flaw, FlawKind, Form, Reading, compile};
 pub use dispatch::run;
-pub use engine::{Binding, Error, Host, Job, Limits, evaluate};
+pub use engine::{Binding, Error, Host, Job, Limits, TEST_LIBRARY, evaluate};
 pub use syntax::{Outline, is_identifier, outline};

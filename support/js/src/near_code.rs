@@ -30,7 +30,8 @@ fn is_formula(line: &str, in_scope: &dyn Fn(&str) -> bool) -> bool {
             && !["and", "or", "not"].contains(word)
     };
     let words: Vec<_> = rest.split_whitespace().collect();
+    let calls_a_method = path.contains('.') && rest.starts_with('(');
     is_ours
-        && rest.trim_start().starts_with(COMPARERS)
+        && (calls_a_method || rest.trim_start().starts_with(COMPARERS))
         && !words.windows(2).any(|pair| pair.iter().all(is_plain_word))
 }

@@ -14,7 +14,9 @@ use oxc_semantic::ScopeFlags;
 use oxc_span::{GetSpan, Span};
 
 use crate::engine::has_matcher;
-use crate::shapes::{Procedures, as_call, is_comparison, is_known_procedure, root_name};
+use crate::shapes::{
+    Procedures, as_call, is_comparison, is_known_procedure, method_name, root_name, validates,
+};
 use crate::syntax::{FreeName, range};
 
 /// What a walk over the code found, and the edits that it calls for.
@@ -27,6 +29,8 @@ pub(crate) struct Survey {
     /// Outside its functions, it throws, or has a bare expression or a `return` to be tested.
     pub can_fail: bool,
     pub unknown_matcher: Option<Range<usize>>,
+    /// The name in a `require` of something that the engine does not have.
+    pub foreign_module: Option<Range<usize>>,
     /// The first statement that looks like a test but can never fail, and why.
     pub toothless: Option<(&'static str, Range<usize>)>,
     edits: Vec<(Range<usize>, String)>,
@@ -45,6 +49,10 @@ impl Survey {
             survey,
         };
         walker.visit_program(program);
+        if let Some(Statement::VariableDeclaration(last)) = program.body.last() {
+            walker.survey.can_fail |=
+                last.declarations.iter().filter_map(|it| it.init.as_ref()).any(validates);
+        }
         walker.survey
     }
 
@@ -147,6 +155,10 @@ impl<'a> Visit<'a> for Walker<'_> {
                 self.flag("a pattern tests nothing by itself; add `.test(value)`", statement.span);
                 self.survey.acts = true;
             }
+            _ if self.procedures.is_only_for_effect(expression) => {
+                self.survey.can_fail = true;
+                self.visit_expression(expression);
+            }
             _ if expression.is_function() => {
                 self.flag("this is a function that nothing calls", statement.span);
                 self.survey.acts = true;
@@ -200,6 +212,21 @@ impl<'a> Visit<'a> for Walker<'_> {
                     self.flag_if_discarded(value);
                 }
             }
+        }
+        match (call.arguments.first().and_then(|it| it.as_expression()), method_name(call)) {
+            (Some(Expression::StringLiteral(name)), None)
+                if call.callee.is_specific_id("require")
+                    && !matches!(name.value.trim_start_matches("node:"), "fs" | "path") =>
+            {
+                self.survey.foreign_module.get_or_insert(range(name.span));
+            }
+            (
+                Some(Expression::ArrowFunctionExpression(arrow)),
+                Some("every" | "some" | "filter" | "find"),
+            ) if arrow.r#async => {
+                self.flag("an async function is always true; drop `async` and `await`, as Tools answer at once", arrow.span);
+            }
+            _ => {}
         }
         if let Expression::StaticMemberExpression(member) = &call.callee
             && root_name(&call.callee) == Some("expect")

@@ -25,6 +25,8 @@ const PROCEDURES: [&str; 12] = [
     "accessSync",
 ];
 
+const EFFECTS: [&str; 7] = ["pop", "shift", "splice", "delete", "clear", "parse", "assign"];
+
 /// The functions that the code declares and that return nothing.
 #[derive(Default)]
 pub(crate) struct Procedures(HashSet<String>);
@@ -34,6 +36,16 @@ impl Procedures {
         let mut procedures = Procedures::default();
         procedures.visit_program(program);
         procedures
+    }
+
+    /// Its value says nothing: `list.pop()`, `JSON.parse(text)` or `isLate && expect(...)`.
+    pub fn is_only_for_effect(&self, expression: &Expression) -> bool {
+        match expression {
+            Expression::LogicalExpression(logical) => self.is_called_by(&logical.right),
+            _ => as_call(expression)
+                .and_then(method_name)
+                .is_some_and(|name| EFFECTS.contains(&name)),
+        }
     }
 
     pub fn is_called_by(&self, expression: &Expression) -> bool {
@@ -67,8 +79,7 @@ impl<'a> Visit<'a> for Procedures {
 }
 
 pub(crate) fn is_known_procedure(call: &CallExpression) -> bool {
-    let method =
-        call.callee.as_member_expression().and_then(|member| member.static_property_name());
+    let method = method_name(call);
     // A pattern's `test` gives a value.
     let names = [method.filter(|method| *method != "test"), root_name(&call.callee)];
     names.into_iter().flatten().any(|name| PROCEDURES.contains(&name))
@@ -143,4 +154,15 @@ pub(crate) fn is_comparison(expression: &Expression) -> bool {
         Expression::LogicalExpression(logical) => is_comparison(&logical.right),
         _ => false,
     }
+}
+
+pub(crate) fn method_name<'e>(call: &'e CallExpression) -> Option<&'e str> {
+    call.callee.as_member_expression()?.static_property_name()
+}
+
+/// It throws on bad input, as `JSON.parse(text)`, `new RegExp(text)` and `statSync(path)` do.
+pub(crate) fn validates(expression: &Expression) -> bool {
+    let method = as_call(expression).and_then(method_name);
+    matches!(expression, Expression::NewExpression(_))
+        || matches!(method, Some("parse" | "statSync" | "readFileSync" | "readdirSync"))
 }

@@ -11,6 +11,8 @@ use oxc_span::{SourceType, Span};
 use oxc_syntax::identifier::is_identifier_name;
 use oxc_syntax::keyword::is_reserved_keyword;
 
+use crate::rewrite::Survey;
+
 pub(crate) const MAX_CODE_BYTES: usize = 256 * 1024;
 
 /// The parser recurses, at worst once a byte, so its stack grows with the text.
@@ -59,6 +61,8 @@ pub struct Outline {
     pub free_names: Vec<String>,
     /// It has no statement but imports and functions, so running it would try nothing.
     pub is_idle: bool,
+    /// It imports something that the embedded engine does not have.
+    pub needs_node: bool,
 }
 
 /// `None` if `text` is not JavaScript.
@@ -70,6 +74,8 @@ pub fn outline(text: &str) -> Option<Outline> {
     let outline = |program: &Program, free: Vec<FreeName>| Outline {
         free_names: free.into_iter().map(|free| free.name).collect(),
         is_idle: program.body.iter().all(is_idle),
+        needs_node: program.body.iter().any(|it| matches!(it, Statement::ImportDeclaration(_)))
+            || Survey::of(program, &[], false).foreign_module.is_some(),
     };
     parse(text, outline).ok()
 }

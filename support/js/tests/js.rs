@@ -58,6 +58,8 @@ fn true_checks_pass() {
         "const n = 7; n === 7 // a name can be declared again",
         "function verify() { if (n > 5) throw 'no' }\nverify()",
         "await isEven(4)",
+        "const parsed = JSON.parse(String(n))",
+        "const all = [0]; all.pop(); JSON.parse('null'); n > 5 && expect(n).toBe(9); expect(all).toHaveLength(0)",
         "expect(copy).toEqual({title: expect.any(String), cta: null})",
         "expect(copy).toMatchObject({title: 'Hi'}); expect(copy).not.toHaveProperty('body')",
         "expect(tags).toBeInstanceOf(Array); expect(tags).toContain('a')",
@@ -82,6 +84,7 @@ fn false_checks_fail_and_say_why() {
         ("test.each([3, 4])('is', m => expect(n).toBe(m))", "is 4: expected 3 to be 4"),
         ("copy.body", "`copy.body` is undefined"),
         ("tags.find(t => t === 'z')", "`tags.find(t => t === 'z')` is undefined"),
+        ("size.trim", "`size.trim` is a function that is not called"),
         ("0 in tags", "`0 in tags` is false"),
         ("if (n) { n > 5 }", "`n > 5` is false"),
         ("return copy.ok", "`copy.ok` is undefined"),
@@ -135,6 +138,8 @@ fn broken_code_is_not_taken_for_prose() {
         "throw new Error('x'",
         "size not in ['a']",
         "n > 0)",
+        "size.startsWith('b'",
+        "require('os').EOL",
         "n > 0 and n < 5",
         "n ≥ 1",
         "“n > 0”",
@@ -150,6 +155,7 @@ fn broken_code_is_not_taken_for_prose() {
         "expect(n).toBeFalsy",
         "const ok = (n > 5)",
         "1 <= n <= 2",
+        "[n].every(async m => await isEven(m))",
         "[n > 5, n < 9]",
         "if (n) new Error('x')",
         "/^a/",
@@ -164,7 +170,7 @@ fn broken_code_is_not_taken_for_prose() {
 fn a_value_is_an_expression() {
     let limits = Limits { time: None, memory: 64 << 20 };
     assert_eq!(run_within("{ twice: n * 2 }", Form::Value, limits), Ok(json!({"twice": 6})));
-    for inexact in ["{ a: [n / 0] }", "{ a: 2 ** 53 + n }", "NaN"] {
+    for inexact in ["{ a: [n / 0] }", "{ a: new Set(tags) }", "NaN"] {
         assert!(
             matches!(run_within(inexact, Form::Value, limits), Err(Error::Threw(_))),
             "{inexact}"

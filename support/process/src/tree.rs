@@ -35,6 +35,9 @@ impl Tree {
 
     /// Asks the tree to end, then kills all that remains of it, in its group or outside.
     pub async fn end(&mut self) -> io::Result<()> {
+        if self.group.is_none() {
+            return Ok(());
+        }
         self.signal(Signal::TERM);
         let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
         self.signal(Signal::KILL);
