@@ -12,6 +12,8 @@ sys.path.sort(key=lambda folder: folder == "")
 
 import json
 import os
+import select
+import time
 from types import CoroutineType, ModuleType
 
 TYPE_CHECKING = False
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 CHANNEL = 3
+SPIN_SECONDS = 0.0002
 
 modules: dict[str, ModuleType] = {}
 environment: dict[str, str] = {}
@@ -93,23 +96,34 @@ def describe(error: BaseException) -> dict[str, object]:
     return {"message": f"{type(error).__name__}: {error}", "permanent": False}
 
 
+def spin_until_called(poll: Callable[[int], object]) -> None:
+    """In a chain of quick steps, the next call comes sooner than a sleeper can be woken."""
+    deadline = time.perf_counter() + SPIN_SECONDS
+    while not poll(0) and time.perf_counter() < deadline:
+        os.sched_yield()
+
+
 def serve() -> None:
     # A cached module that was edited within the same second would be run stale.
     sys.dont_write_bytecode = True
     os.set_inheritable(CHANNEL, False)
     sys.stdout = sys.stderr
     root = os.getcwd()
+    channel = select.poll()
+    channel.register(CHANNEL, select.POLLIN)
+    decode = json.JSONDecoder().raw_decode
     encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=to_json).encode
     with open(CHANNEL, "rb") as calls, open(CHANNEL, "wb", closefd=False) as replies:
         for line in calls:
             try:
-                reply = encode({"value": invoke(json.loads(line.decode()))}).encode()
+                reply = encode({"value": invoke(decode(line.decode())[0])}).encode()
             except (Exception, SystemExit) as error:
                 reply = json.dumps({"failure": describe(error)}).encode()
             sys.stderr.flush()
             replies.write(reply + b"\n")
             replies.flush()
             os.chdir(root)
+            spin_until_called(channel.poll)
 
 
 serve()
