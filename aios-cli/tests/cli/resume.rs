@@ -229,3 +229,22 @@ fn a_state_file_that_cannot_be_written_loses_no_finished_step() {
     project.resume(&[]).exits(0);
     assert_eq!(project.read("lines").lines().count(), 1);
 }
+
+#[test]
+fn a_journal_in_format_1_opens_whole() {
+    let folder = ".aios/runs/20270102-131606-157604902";
+    let project =
+        Project::empty().with("workflow.md", include_str!("format-1/workflow.md")).with("open", "");
+    std::fs::create_dir_all(project.path(folder)).unwrap();
+    let journal = Connection::open(project.path(folder).join("journal.db")).unwrap();
+    journal.execute_batch(include_str!("format-1/journal.sql")).unwrap();
+    drop(journal);
+
+    assert_eq!(
+        project.aios(&["show", "--json"]).each("error"),
+        [json!(null), json!("not open yet")]
+    );
+    let resumed = project.resume(&[]).exits(0);
+    assert_eq!(resumed.outputs(), json!({"kept": 42, "shout": "AÇÃO"}));
+    assert_eq!(resumed.each("attempts"), [1, 3]);
+}
