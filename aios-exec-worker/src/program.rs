@@ -100,7 +100,7 @@ pub async fn run(
     })
 }
 
-/// Small inputs are put in the pipe at once. Larger ones are given back, to be fed as they are read.
+/// Small inputs go in the pipe at once. Larger ones are given back, to be fed as they are read.
 fn prefill(input: Vec<u8>) -> io::Result<(Stdio, Vec<u8>)> {
     if input.len() > SMALLEST_PIPE {
         return Ok((Stdio::piped(), input));

@@ -1,8 +1,8 @@
 //! What would stop a run halfway, found before it starts.
 
-use aios_spec::Workflow;
 use aios_spec::model::ExecutorKind;
-use aios_spec::plan::Test;
+use aios_spec::plan::{Gate, Test};
+use aios_spec::{Step, Workflow};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::record::Options;
@@ -33,13 +33,9 @@ pub(crate) fn check(
         for gate in &step.gates {
             match &gate.test {
                 Test::Program(work) => prepare(work),
-                Test::Prose | Test::Manual if gate.blocking && !options.allow_unchecked => problems.push(format!(
-                    "{}: the blocking {} \"{}\" needs a person's judgement, which this version cannot ask for; \
-                     write it in JavaScript, or pass --allow-unchecked",
-                    step.task.label(),
-                    gate.phase,
-                    gate.description,
-                )),
+                Test::Prose | Test::Manual if gate.blocking && !options.allow_unchecked => {
+                    problems.push(needs_a_judge(step, gate));
+                }
                 _ => {}
             }
         }
@@ -55,4 +51,12 @@ pub(crate) fn check(
             steps.join(", ")
         ));
     }
+}
+
+fn needs_a_judge(step: &Step, Gate { phase, description, .. }: &Gate) -> String {
+    format!(
+        "{}: the blocking {phase} \"{description}\" needs a person's judgement, which this version \
+         cannot ask for; write it in JavaScript, or pass --allow-unchecked",
+        step.task.label()
+    )
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use aios_plugin_api::{Executor, Values};
 use aios_spec::model::ExecutorKind;
 use aios_spec::plan::RunInputUse;
-use aios_spec::{StepId, Workflow};
+use aios_spec::{Plan, Step, Workflow};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
@@ -38,6 +38,13 @@ impl Executors {
 
     pub(crate) fn get(&self, kind: ExecutorKind) -> Option<&dyn Executor> {
         self.0.get(&kind).map(|executor| &**executor)
+    }
+}
+
+impl From<&Options> for Settings {
+    fn from(options: &Options) -> Settings {
+        let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+        Settings { slots: options.jobs.unwrap_or_else(processors), refresh_cache: options.no_cache }
     }
 }
 
@@ -85,20 +92,8 @@ impl<'w> Run<'w> {
         let changes = files.changes(&report.files);
         let changed_files: Vec<_> = changes.iter().filter_map(Change::file).collect();
         let resumption = resumption(plan, &run.steps, report, from, &changed_files)?;
-
-        let has_written = |id: &StepId| {
-            matches!(resumption.past[id.index()], Past::Finished { .. })
-                && plan[*id].output_files().next().is_some()
-        };
-        if let Some(writer) =
-            plan.ids().find(has_written).filter(|_| run.options.out != report.opening.options.out)
-        {
-            let task = &plan[writer].task;
-            return Err(Error::refused(format!(
-                "{} has written to the run's output folder; leave out `--out`, or add `--from {}`",
-                task.label(),
-                task.id
-            )));
+        if run.options.out != report.opening.options.out {
+            refuse_to_split_outputs(plan, &resumption)?;
         }
         Ok(Run { resumed: Some((claim, resumption)), ..run })
     }
@@ -142,15 +137,7 @@ impl<'w> Run<'w> {
         let folder = claim.folder.clone();
         let path: PathBuf =
             workflow.path.strip_prefix(&workflow.root).unwrap_or(&workflow.path).into();
-        let slots = options
-            .jobs
-            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let machine = Machine::new(
-            plan,
-            Settings { slots, refresh_cache: options.no_cache },
-            inputs.all.clone(),
-            past,
-        );
+        let machine = Machine::new(plan, Settings::from(&options), inputs.all.clone(), past);
         let stop = CancellationToken::new();
         let root = workflow.root.clone();
         let jobs = Jobs {
@@ -197,10 +184,23 @@ impl<'w> Run<'w> {
     }
 }
 
+fn refuse_to_split_outputs(plan: &Plan, resumption: &Resumption) -> Result<(), Error> {
+    let finished = plan
+        .steps
+        .iter()
+        .zip(&resumption.past)
+        .filter(|(_, past)| matches!(past, Past::Finished { .. }));
+    let mut writers =
+        finished.map(|(step, _)| step).filter(|step| step.output_files().next().is_some());
+    let Some(Step { task, .. }) = writers.next() else { return Ok(()) };
+    let mend = format!("leave out `--out`, or add `--from {}`", task.id);
+    Err(Error::refused(format!("{} has written to the run's output folder; {mend}", task.label())))
+}
+
 /// A step's stamp covers what could make its result stale before a resume.
 fn describe_steps(workflow: &Workflow, run_inputs: &Values, contents: &Contents) -> Vec<StepInfo> {
     let plan = &workflow.plan;
-    let describe = |step: &aios_spec::Step| StepInfo {
+    let describe = |step: &Step| StepInfo {
         id: step.task.id.value.clone(),
         task: step.task.name.value.clone(),
         executor: step.executor(),
@@ -220,7 +220,7 @@ fn describe_steps(workflow: &Workflow, run_inputs: &Values, contents: &Contents)
     steps
 }
 
-/// Spares only what a finished program left running on purpose. Interpreters go with all they started.
+/// Spares only what a finished program left running on purpose.
 fn end_leftovers(claim: &Claim) -> Result<(), Error> {
     let run_id = &claim.folder.id;
     let finished = claim.report.steps.iter().filter(|step| step.status.is_finished());

@@ -36,7 +36,7 @@ impl Secrets {
     fn new(values: impl Iterator<Item = String>) -> Secrets {
         let mut forms = Vec::new();
         for value in values {
-            // Logs are masked a line at a time, and messages may quote a value as JSON or Python does.
+            // Logs are masked a line at a time, and may quote a value as JSON or Python does.
             let parts = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_PART);
             forms.extend(parts.map(String::from));
             let quoted = serde_json::Value::from(value.as_str()).to_string();

@@ -147,6 +147,7 @@ fn any_true_condition_skips() {
         ("copy=true", "copy={}", "skipped"),
         ("copy=true", "copy=null", "succeeded"),
         ("copy=null", "ad.level=high", "skipped"),
+        ("copy.count < 5", "ad.level=high", "succeeded"),
         ("level != \"high\"", "ad.level=low", "skipped"),
         ("ad.level != \"high\"", "ad.level=high", "succeeded"),
         ("copy=true, level=low", "ad.level=low", "skipped"),

@@ -82,3 +82,12 @@ fn a_file_input_is_found_from_where_the_user_stands() {
         .exits(0);
     assert_eq!(ran.outputs()["got"], json!({"data": "sub/data.csv"}));
 }
+
+#[test]
+fn an_input_may_nest_100_deep_and_no_deeper() {
+    let project = echoing("- list: array (User Input)");
+    let nested = |depth| format!("list={}{}", "[".repeat(depth), "]".repeat(depth));
+    project.run(&["-i", &nested(100)]).exits(0);
+    project.aios(&["show"]).exits(0);
+    project.run(&["-i", &nested(101)]).exits(2).says("nested more than 100 deep");
+}

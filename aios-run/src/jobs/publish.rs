@@ -44,7 +44,7 @@ impl Jobs<'_> {
         Ok(())
     }
 
-    /// Takes a discarded result's files out of the output folder: the step may not write them again.
+    /// Takes a discarded result's files away, as the step might be skipped this time.
     pub(crate) fn withdraw(&self, id: StepId) -> Result<(), Error> {
         let files = self.plan[id].output_files().map(|(_, name)| self.output_folder.join(name));
         let mut ours = files.filter(|file| {

@@ -87,7 +87,8 @@ impl Review<'_> {
 
     /// A step that a crash cut short has not recorded what it did to its input files.
     fn may_have_been_rewriting(&self, id: StepId) -> bool {
-        matches!(self.standings[id.index()], Standing::Unfinished(step) if step.status == StepStatus::Interrupted)
+        let Standing::Unfinished(step) = self.standings[id.index()] else { return false };
+        step.status == StepStatus::Interrupted
             && self.plan[id].task.inputs.iter().any(|input| input.ty.has_paths())
     }
 

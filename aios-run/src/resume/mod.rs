@@ -125,7 +125,7 @@ impl<'r> Review<'r> {
         match self.standings[id.index()] {
             Standing::Kept(step) => Past::Finished {
                 was_skipped: step.status == StepStatus::Skipped,
-                // Null will do for a value that is no longer kept, as nothing still to run reads it.
+                // Null will do for a value that is not kept: nothing still to run reads it.
                 outputs: step
                     .outputs
                     .iter()

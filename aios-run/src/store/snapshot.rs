@@ -102,9 +102,9 @@ impl Snapshot {
             fs::remove_file(self.guard()).map(|()| restored)
         };
         guarded().map_err(|error: io::Error| {
-    let saved = self.folder.display();
-    io::Error::other(format!("the rollback failed: {error}. The originals are in {saved}, and a resume tries again"))
-})
+            let comfort = format!("the originals are in {}", self.folder.display());
+            io::Error::other(format!("the rollback failed: {error}; {comfort}"))
+        })
     }
 
     fn try_restore(

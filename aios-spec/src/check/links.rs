@@ -132,7 +132,7 @@ pub fn declared_edges(
     graph
 }
 
-/// A value is a result if it is bound for `output`, or for nothing that exists, or if its step is last.
+/// A result is bound for `output` or for nothing that exists, or comes from a last step.
 pub fn mark_results(plan: &mut Plan, directory: &Directory) {
     let is_result = |destination: &Spanned<Destination>| match &**destination {
         Destination::Step(reference) => directory.find(reference).is_none(),

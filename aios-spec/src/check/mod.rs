@@ -1,7 +1,8 @@
 //! Model to plan. Each pass resolves one kind of reference, and reports what it cannot.
 
 mod absence;
-mod conditions;
+mod cache_keys;
+mod fallback;
 mod feeds;
 mod flow;
 mod gates;
@@ -12,6 +13,7 @@ mod references;
 mod resources;
 mod schemas;
 mod scope;
+mod skips;
 mod state;
 mod templates;
 mod versions;
@@ -56,7 +58,10 @@ pub(crate) fn check(
     for step in steps {
         checker.attach_resources(step, schemas, tools);
         checker.compile_gates(step, schemas, tools);
-        checker.compile_behaviour(step, schemas);
+        let scope = scope::Scope::of_inputs(&step.task, schemas);
+        step.skips = checker.skips(&scope);
+        step.fallback = checker.fallback(&scope);
+        checker.check_cache_keys(&scope);
         step.files.sort();
         step.files.dedup();
     }

@@ -8,6 +8,9 @@ use crate::model::{Task, Text};
 use crate::plan::SUBJECT;
 use crate::types::{Schemas, Type};
 
+/// Each guess at an open object's property costs a parse.
+const MAX_GUESSES: usize = 64;
+
 #[derive(Clone, Copy)]
 pub struct Scope<'s> {
     pub task: &'s Task,
@@ -114,8 +117,6 @@ impl<'s> Scope<'s> {
     }
 }
 
-const MAX_GUESSES: usize = 64;
-
 impl Checker<'_> {
     /// `None` means prose, or a flaw that has been reported.
     pub(super) fn compile(&mut self, text: &Text, form: Form, scope: &Scope) -> Option<Compiled> {
@@ -136,16 +137,23 @@ impl Checker<'_> {
             FlawKind::Syntax(why) => problem(format!("this is not valid JavaScript: {why}")),
             FlawKind::CannotFail(why) => problem("this check can never fail".into()).help(why),
             FlawKind::UnknownName(name) => {
-                let unknown = problem(format!("unknown name `{name}`"));
-                if scope.task.output(&name).is_some() {
-                    unknown.help("it is an output, which only post-conditions and acceptance criteria can see")
-                } else if scope.sees_tools && self.setting.config.tools.contains_key(&name) {
-                    unknown.help("list it under **Tools:** to call it")
-                } else {
-                    let names = scope.bound_names().collect::<Vec<_>>();
-                    unknown.help(format!("the names here are {}", names.join(", "))).did_you_mean(closest(&name, names))
-                }
+                problem(format!("unknown name `{name}`")).help(self.help_with_name(&name, scope))
             }
         });
+    }
+
+    fn help_with_name(&self, name: &str, scope: &Scope) -> String {
+        if scope.task.output(name).is_some() {
+            return "it is an output, which only post-conditions and acceptance criteria can see"
+                .into();
+        }
+        if scope.sees_tools && self.setting.config.tools.contains_key(name) {
+            return "list it under **Tools:** to call it".into();
+        }
+        let names: Vec<_> = scope.bound_names().collect();
+        match closest(name, &names) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("the names here are {}", names.join(", ")),
+        }
     }
 }

@@ -13,7 +13,7 @@ use crate::types::{self, Type};
 const INPUT: &[Key] =
     &[Key::Field, Key::Type, Key::Origin, Key::Required, Key::Default, Key::Validation];
 const OUTPUT: &[Key] =
-    &[Key::Field, Key::Type, Key::Destination, Key::Persisted, Key::CacheName, Key::Validation];
+    &[Key::Field, Key::Type, Key::Destination, Key::Persisted, Key::CacheKey, Key::Validation];
 
 impl Reader<'_> {
     pub(super) fn inputs(&mut self, section: &Section, inputs: &mut Vec<Input>) {
@@ -55,7 +55,7 @@ impl Reader<'_> {
                     .map(reference::destination)
                     .collect(),
                 persisted: self.is_set(&record, Key::Persisted),
-                cache_key: record.text(Key::CacheName),
+                cache_key: record.text(Key::CacheKey),
                 validation: record.code(Key::Validation),
                 name,
             });

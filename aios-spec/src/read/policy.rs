@@ -14,7 +14,7 @@ const PERFORMANCE: &[Key] = &[
     Key::DurationExpected,
     Key::CostEstimated,
     Key::Cacheable,
-    Key::CacheName,
+    Key::CacheKey,
     Key::Parallelizable,
     Key::ParallelWith,
     Key::SkippableWhen,
@@ -81,7 +81,7 @@ impl Reader<'_> {
                 .parsed(&record, Key::CostEstimated, cost, estimated_cost)
                 .map(|it| *it),
             cacheable: self.is_set(&record, Key::Cacheable),
-            cache_key: record.text(Key::CacheName),
+            cache_key: record.text(Key::CacheKey),
             parallelizable: self.flag(&record, Key::Parallelizable),
             parallel_with: reference::list(&record, Key::ParallelWith)
                 .map(reference::step)

@@ -15,7 +15,7 @@ pub(crate) fn exact_duration(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(total?).ok()
 }
 
-/// Also `~2s`, `<50ms` and `5-15 minutos`. A range counts as its upper end, and a bare number as ms.
+/// Also `~2s`, `<50ms` and `5-15 minutos`. A range is its upper end, and a bare number is ms.
 pub fn estimated_duration(text: &str) -> Option<Duration> {
     exact_duration(text).or_else(|| {
         let (amount, rest) = upper_amount(text)?;

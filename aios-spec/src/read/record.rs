@@ -53,7 +53,7 @@ impl<'e, 't> Record<'e, 't> {
         Some(Text { value: lines.join("\n"), span: first.line.span.through(last.line.span) })
     }
 
-    /// Whether a group in brackets, such as `(blocker: true)`, has keys that are meant for this record.
+    /// Whether a group such as `(blocker: true)` has keys that are meant for this record.
     pub fn is_meant_by(&self, group: Scalar) -> bool {
         group.split().into_iter().filter_map(Label::split).any(|(label, _)| match label.key {
             Some(key) => self.allowed.contains(&key),

@@ -10,6 +10,7 @@ use crate::diagnostic::closest;
 macro_rules! keys {
     ($($key:ident = $name:literal $(| $alias:literal)*,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(clippy::enum_variant_names, reason = "`cache_key` is the format's own word")]
         pub enum Key {
             $($key,)*
         }
@@ -70,7 +71,7 @@ keys! {
     DurationExpected = "duration_expected",
     CostEstimated = "cost_estimated",
     Cacheable = "cacheable",
-    CacheName = "cache_key",
+    CacheKey = "cache_key",
     Parallelizable = "parallelizable",
     ParallelWith = "parallel_with",
     SkippableWhen = "skippable_when",

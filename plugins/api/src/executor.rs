@@ -12,7 +12,7 @@ use crate::{Request, Work};
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 pub trait Executor: Send + Sync {
-    /// Says, before anything runs, what this machine lacks for `work`. Runs none of the user's code.
+    /// Says what this machine lacks for `work`, without running any of the user's code.
     fn prepare(&self, work: &Work, root: &Path) -> Result<(), String>;
 
     /// Does one try. Once the supervisor says stop, it ends all that it started, then returns.

@@ -134,7 +134,7 @@ fn classify(
             return Reading::Prose;
         }
     }
-    if let Some((reason, range)) = survey.toothless.clone() {
+    if let Some((reason, range)) = survey.slip.clone() {
         return broken(FlawKind::CannotFail(reason), range);
     }
     if form == Form::Check && !survey.can_fail {
@@ -158,7 +158,7 @@ fn returns_a_structure(body: &[Statement]) -> bool {
     )
 }
 
-/// JavaScript joins a line that opens with `(`, `[`, `/` or `-` to the one above. When every line is
+/// JavaScript joins a line that opens with `(`, `[`, `/` or `-` to the one above. When each is
 /// an expression by itself, that is not what was meant. Offsets into the text stay the same.
 fn one_statement_a_line(text: &str) -> String {
     let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());

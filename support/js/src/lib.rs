@@ -10,6 +10,7 @@ mod natives;
 mod near_code;
 mod rewrite;
 mod shapes;
+mod slips;
 mod syntax;
 
 pub use compile::{Compiled, Flaw, FlawKind, Form, Reading, compile};

@@ -5,18 +5,17 @@
 use std::ops::Range;
 
 use oxc_ast::ast::{
-    ArrowFunctionExpression, BinaryExpression, BinaryOperator, CallExpression, Expression,
-    ExpressionStatement, Function, LabeledStatement, NewExpression, Program, ReturnStatement,
-    Statement, ThrowStatement,
+    Argument, ArrowFunctionExpression, BinaryExpression, BinaryOperator, CallExpression,
+    Expression, ExpressionStatement, Function, LabeledStatement, NewExpression, Program,
+    ReturnStatement, Statement, ThrowStatement,
 };
 use oxc_ast_visit::{Visit, walk};
 use oxc_semantic::ScopeFlags;
 use oxc_span::{GetSpan, Span};
 
 use crate::engine::has_matcher;
-use crate::shapes::{
-    Procedures, as_call, is_comparison, is_known_procedure, method_name, root_name, validates,
-};
+use crate::shapes::{Procedures, root_name, validates};
+use crate::slips::{self, Slip};
 use crate::syntax::{FreeName, range};
 
 /// What a walk over the code found, and the edits that it calls for.
@@ -32,7 +31,7 @@ pub(crate) struct Survey {
     /// The name in a `require` of something that the engine does not have.
     pub foreign_module: Option<Range<usize>>,
     /// The first statement that looks like a test but can never fail, and why.
-    pub toothless: Option<(&'static str, Range<usize>)>,
+    pub slip: Option<(Slip, Range<usize>)>,
     edits: Vec<(Range<usize>, String)>,
 }
 
@@ -86,26 +85,21 @@ impl<'a> Walker<'_> {
         self.survey.edits.push((at as usize..at as usize, text.into()));
     }
 
-    fn wrap(&mut self, helper: &str, expression: &Expression<'a>) {
+    fn flag(&mut self, slip: Option<Slip>, span: Span) {
+        if self.survey.slip.is_none() {
+            self.survey.slip = slip.map(|slip| (slip, range(span)));
+        }
+    }
+
+    /// Makes the value count. A procedure gives none, and fails only by throwing or by `false`.
+    fn test(&mut self, expression: &Expression<'a>) {
+        let helper = if self.procedures.is_called_by(expression) { "done" } else { "holds" };
         let span = expression.span();
         let quoted = serde_json::Value::from(span.source_text(self.text));
         self.survey.can_fail = true;
         self.insert(span.start, format!("__aios.{helper}(await ("));
         self.visit_expression(expression);
         self.insert(span.end, format!("), {quoted})"));
-    }
-
-    fn flag(&mut self, reason: &'static str, span: Span) {
-        self.survey.toothless.get_or_insert((reason, range(span)));
-    }
-
-    fn flag_if_discarded(&mut self, expression: &Expression) {
-        if self.is_check && is_comparison(expression) {
-            self.flag(
-                "nothing looks at this comparison; use `expect`, or `every`",
-                expression.span(),
-            );
-        }
     }
 
     fn outside_assertions(&mut self, walk: impl FnOnce(&mut Self)) {
@@ -117,65 +111,33 @@ impl<'a> Walker<'_> {
 
 impl<'a> Visit<'a> for Walker<'_> {
     fn visit_expression_statement(&mut self, statement: &ExpressionStatement<'a>) {
-        let expression = statement.expression.without_parentheses();
-        if lacks_matcher(expression) {
-            self.flag("`expect` needs a matcher that is called, as in `.toBe(1)`", statement.span);
-        }
-        if !self.assertive {
-            self.flag_if_discarded(expression);
-            return self.visit_expression(expression);
-        }
+        let (expression, span) = (statement.expression.without_parentheses(), statement.span);
+        self.flag(slips::without_matcher(expression), span);
         match expression {
+            _ if !self.assertive => {
+                self.flag(slips::discarded(expression).filter(|_| self.is_check), span)
+            }
             Expression::AssignmentExpression(assignment) => {
                 let target = assignment.left.span().start as usize;
-                if self.free.iter().any(|free| free.range.start == target) {
-                    self.flag("`=` assigns; compare with `===`", statement.span);
-                }
-                self.visit_expression(expression);
+                let is_a_value = self.free.iter().any(|free| free.range.start == target);
+                self.flag(is_a_value.then_some("`=` assigns; compare with `===`"), span);
             }
-            Expression::UpdateExpression(_) => self.visit_expression(expression),
-            Expression::SequenceExpression(_) => {
-                self.flag("only the last of these counts; join them with `&&`", statement.span);
-                self.visit_expression(expression);
+            Expression::UpdateExpression(_) => {}
+            _ if self.procedures.is_only_for_effect(expression) => self.survey.can_fail = true,
+            _ => {
+                // No sentence looks like a function or a pattern.
+                self.survey.acts |=
+                    expression.is_function() || matches!(expression, Expression::RegExpLiteral(_));
+                self.flag(slips::always_true(expression), span);
+                return self.test(&statement.expression);
             }
-            Expression::ArrayExpression(_) | Expression::ObjectExpression(_) => {
-                self.flag(
-                    "a list or an object is always true; write one expression a line",
-                    statement.span,
-                );
-                self.visit_expression(expression);
-            }
-            Expression::NewExpression(new)
-                if root_name(&new.callee).is_some_and(|it| it.ends_with("Error")) =>
-            {
-                self.flag("an error that is not thrown fails nothing; add `throw`", statement.span);
-                self.visit_expression(expression);
-            }
-            Expression::RegExpLiteral(_) => {
-                self.flag("a pattern tests nothing by itself; add `.test(value)`", statement.span);
-                self.survey.acts = true;
-            }
-            _ if self.procedures.is_only_for_effect(expression) => {
-                self.survey.can_fail = true;
-                self.visit_expression(expression);
-            }
-            _ if expression.is_function() => {
-                self.flag("this is a function that nothing calls", statement.span);
-                self.survey.acts = true;
-            }
-            _ if self.procedures.is_called_by(expression) => {
-                self.wrap("done", &statement.expression)
-            }
-            _ => self.wrap("holds", &statement.expression),
         }
+        self.visit_expression(expression);
     }
 
     fn visit_return_statement(&mut self, statement: &ReturnStatement<'a>) {
         match &statement.argument {
-            Some(value) if self.assertive && self.procedures.is_called_by(value) => {
-                self.wrap("done", value);
-            }
-            Some(value) if self.assertive => self.wrap("holds", value),
+            Some(value) if self.assertive => self.test(value),
             _ => walk::walk_return_statement(self, statement),
         }
     }
@@ -183,11 +145,7 @@ impl<'a> Visit<'a> for Walker<'_> {
     fn visit_binary_expression(&mut self, binary: &BinaryExpression<'a>) {
         let operator = binary.operator;
         self.survey.acts |= operator.is_equality() || operator.is_compare();
-        if operator.is_compare()
-            && matches!(&binary.left, Expression::BinaryExpression(left) if left.operator.is_compare())
-        {
-            self.flag("JavaScript does not chain comparisons; write `a < b && b < c`", binary.span);
-        }
+        self.flag(slips::chained(binary), binary.span);
         if operator != BinaryOperator::In {
             return walk::walk_binary_expression(self, binary);
         }
@@ -204,29 +162,12 @@ impl<'a> Visit<'a> for Walker<'_> {
         // "Required (string)" parses as a call, but nobody writes a call with that space.
         let after_callee = &self.text[call.callee.span().end as usize..];
         self.survey.acts |= !after_callee.starts_with(' ');
-        if is_known_procedure(call) && root_name(&call.callee) != Some("expect") {
-            for argument in call.arguments.iter().filter_map(|argument| argument.as_expression()) {
-                if let Expression::ArrowFunctionExpression(arrow) = argument
-                    && let Some(value) = arrow.get_expression()
-                {
-                    self.flag_if_discarded(value);
-                }
-            }
-        }
-        match (call.arguments.first().and_then(|it| it.as_expression()), method_name(call)) {
-            (Some(Expression::StringLiteral(name)), None)
-                if call.callee.is_specific_id("require")
-                    && !matches!(name.value.trim_start_matches("node:"), "fs" | "path") =>
-            {
-                self.survey.foreign_module.get_or_insert(range(name.span));
-            }
-            (
-                Some(Expression::ArrowFunctionExpression(arrow)),
-                Some("every" | "some" | "filter" | "find"),
-            ) if arrow.r#async => {
-                self.flag("an async function is always true; drop `async` and `await`, as Tools answer at once", arrow.span);
-            }
-            _ => {}
+        self.flag(slips::in_callback(call).filter(|_| self.is_check), call.span);
+        if let Some(Argument::StringLiteral(name)) = call.arguments.first()
+            && call.callee.is_specific_id("require")
+            && !matches!(name.value.trim_start_matches("node:"), "fs" | "path")
+        {
+            self.survey.foreign_module.get_or_insert(range(name.span));
         }
         if let Expression::StaticMemberExpression(member) = &call.callee
             && root_name(&call.callee) == Some("expect")
@@ -260,9 +201,4 @@ impl<'a> Visit<'a> for Walker<'_> {
     fn visit_arrow_function_expression(&mut self, arrow: &ArrowFunctionExpression<'a>) {
         self.outside_assertions(|this| walk::walk_arrow_function_expression(this, arrow));
     }
-}
-
-fn lacks_matcher(expression: &Expression) -> bool {
-    root_name(expression) == Some("expect")
-        && as_call(expression).is_none_or(|call| call.callee.is_identifier_reference())
 }

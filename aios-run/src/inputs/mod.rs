@@ -1,0 +1,94 @@
+//! Run inputs: from what the user gave to typed values, with every problem found at once.
+
+mod given;
+mod rules;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use aios_plugin_api::Values;
+use aios_spec::plan::RunInputUse;
+use aios_spec::types::Type;
+use aios_spec::{Disk, Files, Plan, Workflow};
+use serde_json::Value;
+
+pub use given::Given;
+
+use crate::machine::or_default;
+
+pub(crate) struct RunInputs {
+    /// What a resume needs to remember.
+    pub given: Values,
+    /// The same, with `[config]`.
+    pub all: Values,
+}
+
+/// `earlier` is what the run was given before, if it is being resumed.
+pub(crate) fn resolve(
+    workflow: &Workflow,
+    given: Given,
+    mut earlier: Values,
+    problems: &mut Vec<String>,
+) -> RunInputs {
+    let plan = &workflow.plan;
+    let named = given.names();
+    let fresh = given.read(workflow, problems);
+    let was_refused = |name: &String| named.contains(name) && !fresh.contains_key(name);
+
+    let mut all = Values::new();
+    for (name, uses) in plan.run_inputs.iter().filter(|(name, _)| !was_refused(name)) {
+        let value = fresh
+            .get(name)
+            .or(earlier.get(name))
+            .cloned()
+            .or_else(|| workflow.config.value(name).map(Arc::new));
+        // A finished step may have moved a file that was given before.
+        let root = fresh.contains_key(name).then_some(&*workflow.root);
+        match uses.iter().find_map(|it| objection(name, value.as_ref(), it, plan, root)) {
+            Some(problem) => problems.push(problem),
+            None => all.extend(value.map(|value| (name.clone(), value))),
+        }
+    }
+    for step in &plan.steps {
+        problems.extend(rules::broken(step, &all, workflow));
+    }
+    earlier.extend(fresh);
+    RunInputs { given: earlier, all }
+}
+
+fn type_of<'p>(plan: &'p Plan, usage: &'p RunInputUse) -> &'p Type {
+    match usage {
+        RunInputUse::Input(step, at) => &plan[*step].task.inputs[*at].ty,
+        RunInputUse::Condition(_, ty) => ty,
+    }
+}
+
+/// With no `root`, paths are not looked for.
+fn objection(
+    name: &str,
+    value: Option<&Arc<Value>>,
+    usage: &RunInputUse,
+    plan: &Plan,
+    root: Option<&Path>,
+) -> Option<String> {
+    let ty = type_of(plan, usage);
+    let value = match (usage, value) {
+        (RunInputUse::Condition(..), value) => value?.clone(),
+        (RunInputUse::Input(id, at), value) => {
+            let (input, feed) = (&plan[*id].task.inputs[*at], &plan[*id].feeds[*at]);
+            if value.is_none() && input.required && feed.default.is_none() {
+                let step = plan[*id].task.label();
+                return Some(format!(
+                    "the input `{name}` ({ty}) is missing, and {step} needs it; add `-i {name}=VALUE`"
+                ));
+            }
+            or_default(value.cloned(), input, feed, &plan.schemas)
+                .filter(|used| Some(used) == value)?
+        }
+    };
+    let mut exists =
+        |path: &str, kind| root.is_none_or(|root| Disk.kind(&root.join(path)) == Some(kind));
+    ty.check(&value, &plan.schemas, &mut exists)
+        .err()
+        .map(|why| format!("the input `{name}` {why}"))
+}

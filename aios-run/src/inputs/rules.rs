@@ -1,0 +1,64 @@
+//! Tries the `validação` rules that need nothing but run inputs, so that no step runs in vain.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use aios_plugin_api::Values;
+use aios_spec::model::{Input, Phase, Strategy};
+use aios_spec::plan::{Gate, SUBJECT, Source, Test};
+use aios_spec::{Step, Workflow};
+
+use crate::jobs::{CHECK_LIMITS, Scope};
+
+pub fn broken(step: &Step, run_inputs: &Values, workflow: &Workflow) -> Vec<String> {
+    let may_be_skipped =
+        !step.skips.is_empty() || step.task.error_handling.strategy == Strategy::Skip;
+    if may_be_skipped || step.gates(Phase::Input).next().is_none() {
+        return Vec::new();
+    }
+    let from_run =
+        step.task.inputs.iter().zip(&step.feeds).filter(|(_, feed)| feed.source == Source::Run);
+    let given = |(input, _): (&Input, _)| {
+        Some((input.name.value.clone(), run_inputs.get(&*input.name)?.clone()))
+    };
+    let (known, no_outputs): (Values, _) = (from_run.filter_map(given).collect(), Values::new());
+    let scope = Scope::new(&known, &no_outputs);
+
+    let verdict = |gate: &Gate| {
+        let subject = scope.subject_of(gate).ok()??;
+        let why = match &gate.test {
+            Test::Schema(schema) => schema.check(subject).err()?,
+            Test::Code(code)
+                if !code.reads_files
+                    && code.names.iter().all(|it| it == SUBJECT || known.contains_key(it)) =>
+            {
+                let scope = scope.bind(code, Some((SUBJECT, subject)), |_| false);
+                let host = Arc::new(Isolated(workflow.root.clone()));
+                let job =
+                    aios_js::Job { body: code.body.clone(), scope, limits: CHECK_LIMITS, host };
+                aios_js::evaluate(job).err()?.to_string()
+            }
+            _ => return None,
+        };
+        Some(format!(
+            "the input `{}` breaks its rule in {}: {why}",
+            gate.subject.as_ref()?,
+            step.task.label()
+        ))
+    };
+    step.gates(Phase::Input).filter_map(verdict).collect()
+}
+
+struct Isolated(PathBuf);
+
+impl aios_js::Host for Isolated {
+    fn root(&self) -> &Path {
+        &self.0
+    }
+
+    fn log(&self, _: &str) {}
+
+    fn is_stopped(&self) -> bool {
+        false
+    }
+}
