@@ -94,26 +94,52 @@
   };
   matchers.toThrowError = matchers.toThrow;
 
+  const REJECTION = Symbol("the reason for a rejection, which `toThrow` takes as thrown");
+
+  /** @type {(reason: unknown) => () => never} */
+  const thrower = (reason) => () => {
+    throw reason;
+  };
+
   class Expectation {
-    /** @param {unknown} actual @param {boolean} negated */
-    constructor(actual, negated) {
+    /** @param {unknown} actual @param {boolean} negated @param {Promise<unknown>} [later] what to test instead */
+    constructor(actual, negated, later) {
       this.actual = actual;
       this.negated = negated;
+      this.later = later;
     }
 
     get not() {
-      return new Expectation(this.actual, !this.negated);
+      return new Expectation(this.actual, !this.negated, this.later);
+    }
+
+    get resolves() {
+      return new Expectation(undefined, this.negated, Promise.resolve(this.actual));
+    }
+
+    get rejects() {
+      /** @type {(value: unknown) => never} */
+      const refuse = (value) => {
+        throw new Error(`expected a rejection, but got ${show(value)}`);
+      };
+      return new Expectation(REJECTION, this.negated, Promise.resolve(this.actual).then(refuse, (reason) => reason));
     }
   }
 
   for (const [name, matcher] of Object.entries(matchers)) {
+    /** @type {(actual: unknown, negated: boolean, expected: unknown[]) => void} */
+    const judge = (actual, negated, expected) => {
+      if (matcher(actual, ...expected) !== negated) return;
+      const verb = name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+      throw new Error(["expected", show(actual), ...(negated ? ["not"] : []), verb, ...expected.map(show)].join(" "));
+    };
     Object.defineProperty(Expectation.prototype, name, {
       /** @this {Expectation} @param {unknown[]} expected */
       value(...expected) {
-        if (matcher(this.actual, ...expected) !== this.negated) return;
-        const verb = name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
-        const words = ["expected", show(this.actual), ...(this.negated ? ["not"] : []), verb];
-        throw new Error([...words, ...expected.map(show)].join(" "));
+        const { actual, negated, later } = this;
+        if (!later) return judge(actual, negated, expected);
+        const rethrows = actual === REJECTION && matcher === matchers.toThrow;
+        return later.then((value) => judge(rethrows ? thrower(value) : value, negated, expected));
       },
     });
   }
