@@ -65,7 +65,7 @@ pub fn step_lines(step: &StepReport, width: usize, stream: Stream) -> String {
 }
 
 /// A lone string stands as it is, to be piped on. Anything else is `name: value`.
-pub fn results(report: &Report) -> String {
+pub fn results(report: &Report) -> Option<String> {
     let results = report.results();
     let lines = results.iter().map(|(name, result)| match result.value.as_deref() {
         None => format!("{name}: (not kept)\n"),
@@ -78,7 +78,7 @@ pub fn results(report: &Report) -> String {
         Some(Value::String(text)) => format!("{name}: {text}\n"),
         Some(value) => format!("{name}: {value:#}\n"),
     });
-    lines.collect()
+    (!results.is_empty()).then(|| lines.collect())
 }
 
 pub fn closing(report: &Report, folder: &RunFolder, root: &Path, stream: Stream) -> String {

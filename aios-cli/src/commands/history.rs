@@ -75,8 +75,8 @@ pub fn show(args: &Show) -> anyhow::Result<Exit> {
             writeln!(text, "    {}", stream.dim(format!("log: {}", words::path(&log))))?;
         }
     }
-    if !report.results().is_empty() {
-        write!(text, "\n{}", terminal::plain(&summary::results(&report)))?;
+    if let Some(results) = summary::results(&report) {
+        write!(text, "\n{}", terminal::plain(&results))?;
     }
     write!(text, "\n{}", summary::closing(&report, &folder, store.root(), stream))?;
     terminal::print_text(&text).map(|()| Exit::Succeeded)

@@ -149,8 +149,9 @@ fn conclude(
     let on_terminal = std::io::stdout().is_terminal();
     if as_json {
         terminal::print_json(&RunJson::of(report, folder))?;
-    } else if report.status == RunStatus::Succeeded && !report.results().is_empty() {
-        let results = summary::results(report);
+    } else if report.status == RunStatus::Succeeded
+        && let Some(results) = summary::results(report)
+    {
         terminal::print_text(&if on_terminal {
             format!("\n{}", terminal::plain(&results))
         } else {

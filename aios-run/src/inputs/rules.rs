@@ -1,14 +1,13 @@
 //! Tries the `validação` rules that need nothing but run inputs, so that no step runs in vain.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use aios_plugin_api::Values;
 use aios_spec::model::{Input, Phase, Strategy};
 use aios_spec::plan::{Gate, SUBJECT, Source, Test};
 use aios_spec::{Step, Workflow};
 
-use crate::jobs::{CHECK_LIMITS, Scope};
+use crate::jobs::Scope;
 
 pub fn broken(step: &Step, run_inputs: &Values, workflow: &Workflow) -> Vec<String> {
     let may_be_skipped =
@@ -32,10 +31,8 @@ pub fn broken(step: &Step, run_inputs: &Values, workflow: &Workflow) -> Vec<Stri
                 if !code.reads_files
                     && code.names.iter().all(|it| it == SUBJECT || known.contains_key(it)) =>
             {
-                let scope = scope.bind(code, Some((SUBJECT, subject)), |_| false);
-                let host = Arc::new(Isolated(workflow.root.clone()));
-                let job =
-                    aios_js::Job { body: code.body.clone(), scope, limits: CHECK_LIMITS, host };
+                let host = Isolated(workflow.root.clone());
+                let job = scope.job(code, Some((SUBJECT, subject)), |_| false, host);
                 aios_js::evaluate(job).err()?.to_string()
             }
             _ => return None,

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aios_js::{Binding, Compiled, Limits};
-use aios_plugin_api::{Arguments, Values};
+use aios_js::{Binding, Compiled, Host, Job, Limits};
+use aios_plugin_api::{Arguments, Values, Work};
 use aios_spec::StepId;
 use aios_spec::model::Phase;
 use aios_spec::plan::{Gate, SUBJECT, Test};
@@ -15,8 +15,7 @@ use super::Jobs;
 use crate::record::{CheckOutcome, CheckResult, Judge};
 use crate::values::nest;
 
-pub(crate) const CHECK_LIMITS: Limits =
-    Limits { time: Some(Duration::from_secs(5)), memory: 256 << 20 };
+const CHECK_LIMITS: Limits = Limits { time: Some(Duration::from_secs(5)), memory: 256 << 20 };
 
 /// For a test program, unless its step has a timeout.
 const TEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -44,13 +43,15 @@ impl<'v> Scope<'v> {
         values.get(name).filter(|value| !value.is_null()).map(Some).ok_or(())
     }
 
-    /// Copies only what `code` uses. An output hides an input of the same name.
-    pub fn bind(
+    /// `code` under a check's limits, with copies of only what it uses. An output hides an input of
+    /// the same name.
+    pub fn job(
         &self,
         code: &Compiled,
         extra: Option<(&str, &Value)>,
         is_tool: impl Fn(&str) -> bool,
-    ) -> Vec<(String, Binding)> {
+        host: impl Host + 'static,
+    ) -> Job {
         let bind = |name: &str| match (
             self.outputs.get(name).or_else(|| self.inputs().get(name)),
             extra,
@@ -62,7 +63,8 @@ impl<'v> Scope<'v> {
             _ if is_tool(name) => Binding::Tool,
             _ => Binding::Undefined,
         };
-        code.names.iter().map(|name| (name.clone(), bind(name))).collect()
+        let scope = code.names.iter().map(|name| (name.clone(), bind(name))).collect();
+        Job { body: code.body.clone(), scope, limits: CHECK_LIMITS, host: Arc::new(host) }
     }
 }
 
@@ -96,24 +98,7 @@ impl Jobs<'_> {
                     .await
                     .map(drop),
             ),
-            Test::Program(work) => {
-                let values = scope.inputs().iter().chain(scope.outputs);
-                let values = Arguments::Inputs(
-                    values.map(|(name, value)| (name.clone(), value.clone())).collect(),
-                );
-                let (task, helper) = (&self.plan[id].task, self.helper(id));
-                Some(
-                    helper
-                        .run(
-                            &task.name,
-                            work,
-                            values,
-                            task.error_handling.timeout.or(Some(TEST_TIMEOUT)),
-                        )
-                        .await
-                        .map(drop),
-                )
-            }
+            Test::Program(work) => Some(self.run_test_program(id, work, scope).await),
         };
         let (result, why) = match verdict {
             None => (CheckOutcome::Unchecked, None),
@@ -135,6 +120,19 @@ impl Jobs<'_> {
         })
     }
 
+    async fn run_test_program(
+        &self,
+        id: StepId,
+        work: &Work,
+        scope: &Scope<'_>,
+    ) -> Result<(), String> {
+        let task = &self.plan[id].task;
+        let mut values = scope.inputs().clone();
+        values.extend(scope.outputs.clone());
+        let timeout = task.error_handling.timeout.unwrap_or(TEST_TIMEOUT);
+        self.helper(id).run(&task.name, work, Arguments::Inputs(values), timeout).await.map(drop)
+    }
+
     pub(super) async fn evaluate(
         &self,
         id: StepId,
@@ -143,13 +141,7 @@ impl Jobs<'_> {
         extra: Option<(&str, &Value)>,
     ) -> Result<Value, String> {
         let is_tool = |name: &str| self.plan[id].task.tools.iter().any(|tool| *tool.name == name);
-        let scope = scope.bind(code, extra, is_tool);
-        let job = aios_js::Job {
-            body: code.body.clone(),
-            scope,
-            limits: CHECK_LIMITS,
-            host: Arc::new(self.helper(id)),
-        };
+        let job = scope.job(code, extra, is_tool, self.helper(id));
         aios_js::run(job).await.map_err(|error| error.to_string())
     }
 }

@@ -22,7 +22,7 @@ use aios_spec::types::Type;
 use aios_spec::{Disk, FileKind, Files, Plan, StepId};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use checks::{CHECK_LIMITS, Scope};
+pub(crate) use checks::Scope;
 pub(crate) use execute::idempotency_key;
 
 use crate::machine::{Answer, Job};

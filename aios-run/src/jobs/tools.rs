@@ -40,7 +40,7 @@ impl Helper {
         name: &str,
         work: &Work,
         arguments: Arguments,
-        timeout: Option<Duration>,
+        timeout: Duration,
     ) -> Result<Value, String> {
         let run_id = self.around.folder.id.clone();
         let request = Request {
@@ -56,7 +56,7 @@ impl Helper {
             arguments,
         };
         let outcome =
-            supervise(&self.around, ExecutorKind::Worker, request, &self.stop, timeout).await;
+            supervise(&self.around, ExecutorKind::Worker, request, &self.stop, Some(timeout)).await;
         outcome.result.map_err(|failure| failure.message)
     }
 }
@@ -77,7 +77,7 @@ impl aios_js::Host for Helper {
     fn call_tool(&self, name: &str, arguments: Vec<Value>) -> Result<Value, String> {
         let tool =
             self.around.tools.get(name).ok_or_else(|| format!("`{name}` is not in aios.toml"))?;
-        let call = self.run(name, &tool.work, Arguments::Call(arguments), Some(tool.timeout));
+        let call = self.run(name, &tool.work, Arguments::Call(arguments), tool.timeout);
         self.runtime.block_on(call).map_err(|why| format!("the tool `{name}` failed: {why}"))
     }
 }

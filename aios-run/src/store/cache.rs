@@ -9,6 +9,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::Fallible;
 use crate::stamp::Stamp;
 
 /// A new format takes new table names, so that old entries are merely missed.
@@ -31,8 +32,6 @@ pub(crate) struct Cache {
     path: PathBuf,
     connection: OnceCell<Result<Connection, String>>,
 }
-
-type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
 impl Cache {
     pub fn at(path: PathBuf) -> Cache {

@@ -8,6 +8,7 @@ use rusqlite::types::Value as Column;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
+use super::Fallible;
 use super::syncer::Syncer;
 use super::value_store::ValueStore;
 use crate::error::{At, Error};
@@ -59,8 +60,6 @@ pub(crate) struct Journal {
     /// Values that are kept only until the run succeeds.
     passing: ValueStore,
 }
-
-type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
 impl Journal {
     pub fn create(path: &Path) -> Result<Journal, Error> {

@@ -26,6 +26,8 @@ use crate::error::{At, Error};
 
 pub(crate) const DATA_FOLDER: &str = ".aios";
 
+type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+
 /// A project's run data.
 pub struct Store {
     root: PathBuf,

@@ -9,7 +9,7 @@ use aios_plugin_api::Work;
 use super::Checker;
 use super::scope::Scope;
 use crate::diagnostic::{Code, Diagnostic, closest};
-use crate::model::{Check, Input, Phase, Task, Text};
+use crate::model::{Check, Input, Phase, Task, Text, root_of};
 use crate::plan::{Gate, Step, Test, ToolPlan};
 use crate::types::{Schemas, Type};
 
@@ -122,7 +122,7 @@ impl Checker<'_> {
             && text
                 .rsplit_once('.')
                 .is_some_and(|(_, extension)| TEST_EXTENSIONS.contains(&extension))
-            && !scope.has(text.split('.').next().unwrap_or_default());
+            && !scope.has(root_of(text));
         if is_path || (!text.contains(' ') && text.contains('/') && self.find(text).is_some()) {
             return self.test_file(text, scope, files);
         }

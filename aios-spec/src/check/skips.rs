@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Checker;
 use super::scope::Scope;
 use crate::diagnostic::{Code, Diagnostic, closest};
-use crate::model::Text;
+use crate::model::{Text, root_of};
 use crate::plan::Skip;
 use crate::syntax::Scalar;
 use crate::types::Type;
@@ -95,7 +95,7 @@ impl<'t> Comparison<'t> {
     }
 
     fn root(&self) -> &'t str {
-        self.path.split('.').next().unwrap_or_default()
+        root_of(self.path)
     }
 
     fn to_javascript(&self) -> String {

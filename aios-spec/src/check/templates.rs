@@ -7,7 +7,7 @@ use handlebars::template::{HelperTemplate, Parameter, TemplateElement};
 use super::Checker;
 use super::references::place_in;
 use crate::diagnostic::{Code, Diagnostic, closest};
-use crate::model::{Task, Template, TemplateKind};
+use crate::model::{Task, Template, TemplateKind, root_of};
 use crate::plan::{Described, Step};
 use crate::source::Span;
 
@@ -52,7 +52,7 @@ impl Checker<'_> {
     fn check_listed_variables(&mut self, task: &Task, template: &Template) {
         let describes_outputs = template.kind == Some(TemplateKind::Output);
         for variable in &template.variables {
-            let root = variable.split('.').next().unwrap_or_default();
+            let root = root_of(variable);
             let is_known =
                 supplies(task, root) || (describes_outputs && task.output(root).is_some());
             if !is_known {

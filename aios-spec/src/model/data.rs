@@ -17,10 +17,14 @@ pub struct Input {
 }
 
 impl Input {
-    /// The `a` of `a.b`.
     pub fn root(&self) -> &str {
-        self.name.split('.').next().unwrap_or_default()
+        root_of(&self.name)
     }
+}
+
+/// The `a` of `a.b`.
+pub(crate) fn root_of(path: &str) -> &str {
+    path.split('.').next().unwrap_or_default()
 }
 
 #[derive(Debug)]

@@ -7,6 +7,7 @@ mod resources;
 mod task;
 
 pub use checklist::{Check, Phase};
+pub(crate) use data::root_of;
 pub use data::{Destination, Input, Origin, Output, StepRef};
 pub use policy::{Backoff, ErrorHandling, Performance, Retry, Strategy};
 pub use resources::{CloneConfiguration, Script, Template, TemplateKind, Tool};
