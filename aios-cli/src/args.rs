@@ -7,7 +7,7 @@ use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use unicode_normalization::UnicodeNormalization;
 
 const EXIT_CODES: &str = "Exit codes: 0 succeeded; 1 failed; 2 nothing ran, because the call, the workflow \
-    or the inputs are wrong; 130 interrupted.";
+    or the inputs are wrong; 3 waiting for a person; 130 interrupted.";
 
 /// Runs typed Markdown workflows in the AIOS Task Format.
 #[derive(Parser)]
@@ -33,8 +33,10 @@ pub enum Command {
     Graph(Graph),
     /// Run a workflow file, one task file or a folder of tasks
     Run(Run),
-    /// Carry on a run that failed or was interrupted
+    /// Carry on a run that failed, was interrupted or has been answered
     Resume(Resume),
+    /// Answer a step that is waiting for a person
+    Answer(Answer),
     /// List the project's runs, newest first
     Runs(Runs),
     /// Show a run's steps, checks and results
@@ -104,13 +106,32 @@ pub struct Resume {
 }
 
 #[derive(clap::Args)]
-pub struct Running {
-    /// Give an input, read by its declared type; NAME=@FILE reads a file
+pub struct Answer {
+    /// The run's id, or its start or end
+    pub run: String,
+    /// The step's number, or its task's name
+    pub step: String,
+    #[command(flatten)]
+    pub values: Values,
+    /// Record the answer as NAME's [default: the user's login]
+    #[arg(long, value_name = "NAME")]
+    pub by: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Values {
+    /// Give a value, read by its declared type; NAME=@FILE reads a file
     #[arg(short, long = "input", value_name = "NAME=VALUE", value_parser = name_and_value)]
     pub input: Vec<(String, String)>,
-    /// Read inputs from a JSON, YAML or TOML file
+    /// Read values from a JSON, YAML or TOML file
     #[arg(long, value_name = "FILE")]
     pub inputs: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Running {
+    #[command(flatten)]
+    pub values: Values,
     /// Let N steps work at once [default: the number of processors]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -123,6 +144,21 @@ pub struct Running {
     /// Go past blocking checks written in prose, recording them as unchecked
     #[arg(long)]
     pub allow_unchecked: bool,
+    /// Use this model for every step; commas part it from those to fall back on
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    pub model: Option<String>,
+    /// Call no model once the run has cost this much; `none` lifts a run's budget
+    #[arg(long, value_name = "USD", value_parser = budget)]
+    pub budget: Option<Budget>,
+    /// Save what models and people answer in FILE, as YAML or JSON
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Take the outputs of the steps in FILE from there, and call nobody for them
+    #[arg(long, value_name = "FILE")]
+    pub replay: Option<PathBuf>,
+    /// Stay until `aios answer` has answered, rather than exit with 3
+    #[arg(long)]
+    pub wait: bool,
     /// Print the whole report as JSON
     #[arg(long)]
     pub json: bool,
@@ -145,6 +181,18 @@ pub struct Show {
     /// Print the whole report as JSON
     #[arg(long)]
     pub json: bool,
+}
+
+/// In US dollars.
+#[derive(Clone, Copy)]
+pub struct Budget(pub Option<f64>);
+
+fn budget(text: &str) -> Result<Budget, &'static str> {
+    match text.trim().trim_start_matches('$').parse::<f64>() {
+        Ok(usd) if usd.is_finite() && usd >= 0.0 => Ok(Budget(Some(usd))),
+        _ if text == "none" => Ok(Budget(None)),
+        _ => Err("write an amount in US dollars, such as 2.50"),
+    }
 }
 
 fn name_and_value(text: &str) -> Result<(String, String), &'static str> {

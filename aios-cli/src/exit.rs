@@ -8,6 +8,7 @@ pub enum Exit {
     Failed = 1,
     /// The call, the workflow or the inputs are wrong.
     NothingRan = 2,
+    Waiting = 3,
     Interrupted = 130,
 }
 
@@ -16,6 +17,7 @@ impl From<RunStatus> for Exit {
         match status {
             RunStatus::Succeeded => Exit::Succeeded,
             RunStatus::Failed => Exit::Failed,
+            RunStatus::Waiting => Exit::Waiting,
             RunStatus::Cancelled | RunStatus::Interrupted | RunStatus::Running => Exit::Interrupted,
         }
     }

@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
-use aios_run::{CheckResult, Report, RunFolder, RunStatus, StepReport, StepStatus};
-use aios_spec::model::ExecutorKind;
+use aios_plugin_api::{Tokens, Values};
+use aios_run::{
+    Blank, CheckResult, Report, RunFolder, RunStatus, Signature, StepReport, StepStatus,
+};
+use aios_spec::model::{ExecutorKind, Phase};
 use aios_spec::plan::Estimate;
 use indexmap::IndexMap;
 use jiff::Timestamp;
@@ -18,6 +21,9 @@ pub struct RunJson<'r> {
     started_at: Option<Timestamp>,
     duration_ms: u64,
     cost_usd: Option<f64>,
+    /// The part of the cost that is known, which is what a budget counts.
+    known_cost_usd: f64,
+    tokens: Option<Tokens>,
     estimate: &'r Estimate,
     error: &'r Option<String>,
     outputs: IndexMap<String, &'r Value>,
@@ -41,6 +47,25 @@ struct StepJson<'r> {
     reason: &'r Option<String>,
     cache_miss: &'r Option<String>,
     checks: &'r [CheckResult],
+    model: &'r Option<String>,
+    tokens: Option<Tokens>,
+    answers: &'r [Signature],
+    question: Option<QuestionJson<'r>>,
+}
+
+#[derive(Serialize)]
+struct QuestionJson<'r> {
+    phase: Option<Phase>,
+    criteria: &'r [String],
+    fields: &'r [Blank],
+    inputs: &'r Values,
+    outputs: &'r Values,
+    note: &'r Option<String>,
+    asked_at: Timestamp,
+    deadline: Option<Timestamp>,
+    command: String,
+    /// An answer that the run has yet to take up.
+    answered: Option<Signature>,
 }
 
 impl<'r> RunJson<'r> {
@@ -58,20 +83,22 @@ impl<'r> RunJson<'r> {
             workflow: &report.opening.workflow,
             started_at: report.started_at,
             duration_ms: report.duration_ms,
-            cost_usd: report.cost_usd(),
+            cost_usd: report.cost().usd(),
+            known_cost_usd: report.cost().known_usd,
+            tokens: report.tokens(),
             estimate: &report.opening.estimate,
             error: &report.error,
             outputs,
             not_kept,
             state_file: folder.written_state(report),
             output_folder: folder.written_outputs(report),
-            steps: report.steps.iter().map(StepJson::of).collect(),
+            steps: report.steps.iter().map(|step| StepJson::of(step, folder)).collect(),
         }
     }
 }
 
 impl<'r> StepJson<'r> {
-    fn of(step: &'r StepReport) -> StepJson<'r> {
+    fn of(step: &'r StepReport, folder: &RunFolder) -> StepJson<'r> {
         StepJson {
             id: &step.info.id,
             task: &step.info.task,
@@ -79,11 +106,26 @@ impl<'r> StepJson<'r> {
             status: step.status,
             attempts: step.attempts,
             duration_ms: step.duration_ms,
-            cost_usd: step.cost_usd,
+            cost_usd: step.cost.usd(),
             error: &step.error,
             reason: &step.reason,
             cache_miss: &step.cache_miss,
             checks: &step.checks,
+            model: &step.model,
+            tokens: step.tokens,
+            answers: &step.answers,
+            question: step.open_question().map(|question| QuestionJson {
+                phase: question.phase,
+                criteria: &question.criteria,
+                fields: &question.blanks,
+                inputs: &question.inputs,
+                outputs: &question.outputs,
+                note: &question.note,
+                asked_at: question.asked_at,
+                deadline: question.deadline,
+                command: question.command(&folder.id, &step.info.id),
+                answered: folder.answerer(question),
+            }),
         }
     }
 }

@@ -1,11 +1,14 @@
-//! Reads the workflows that a command names, and shows what is wrong with them.
+//! Reads the workflows and the values that a command names, and shows what is wrong with them.
 
 use std::path::{Path, PathBuf};
 
-use aios_spec::{Analysis, Diagnostic, Disk, Severity, Workflow};
+use aios_run::{Given, Recording};
+use aios_spec::{Analysis, Diagnostic, Disk, Files, Severity, Workflow};
 use anyhow::{Context, bail};
+use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
-use crate::{terminal, words};
+use crate::{args, terminal, words};
 
 /// More than this are only counted: `validate` is the place to read them.
 const WARNINGS_SHOWN: usize = 3;
@@ -31,8 +34,11 @@ fn absolute(path: &Path) -> anyhow::Result<PathBuf> {
 }
 
 /// The one workflow at `path`, unless a diagnostic `is_fatal`.
-pub fn workflow(path: &Path, is_fatal: impl Fn(&Diagnostic) -> bool) -> anyhow::Result<Workflow> {
-    let mut analysis = analyse(&[path.to_owned()])?;
+pub fn workflow(
+    mut analysis: Analysis,
+    path: &Path,
+    is_fatal: impl Fn(&Diagnostic) -> bool,
+) -> anyhow::Result<Workflow> {
     let shown = words::path(path);
     let fatal: Vec<_> = analysis.diagnostics.iter().filter(|it| is_fatal(it)).collect();
     for diagnostic in &fatal {
@@ -52,8 +58,33 @@ pub fn workflow(path: &Path, is_fatal: impl Fn(&Diagnostic) -> bool) -> anyhow::
     analysis.workflows.pop().with_context(|| format!("{shown} has no task"))
 }
 
-pub fn is_error(diagnostic: &Diagnostic) -> bool {
-    diagnostic.severity(false) == Severity::Error
+/// The workflow at `path`, if it has no error but in the work of steps that `replay` stands in for.
+pub fn runnable(path: &Path, replay: Option<&Path>) -> anyhow::Result<Workflow> {
+    let recording = replay.map(Recording::read).transpose()?.unwrap_or_default();
+    let mut analysis = analyse(&[path.to_owned()])?;
+    if let [Workflow { plan, .. }] = analysis.workflows.as_slice() {
+        analysis
+            .diagnostics
+            .retain(|it| !it.in_work_of.is_some_and(|id| recording.has(&plan[id].task)));
+    }
+    workflow(analysis, path, |diagnostic| diagnostic.severity(false) == Severity::Error)
+}
+
+pub fn given(args::Values { input, inputs }: &args::Values) -> anyhow::Result<Given> {
+    let read = |path: &Path| -> anyhow::Result<Vec<(String, Value)>> {
+        match aios_spec::data::parse(path, &Disk.read(path)?).map_err(anyhow::Error::msg)? {
+            Value::Object(values) => {
+                Ok(values.into_iter().map(|(name, it)| (name.nfc().collect(), it)).collect())
+            }
+            Value::Null => Ok(Vec::new()),
+            _ => bail!("it should map each input's name to its value"),
+        }
+    };
+    let values = inputs
+        .as_ref()
+        .map(|path| read(path).with_context(|| format!("cannot read {}", path.display())));
+    let (texts, folder) = (input.clone(), std::env::current_dir()?);
+    Ok(Given { values: values.transpose()?.unwrap_or_default(), texts, folder })
 }
 
 fn mention_lesser_problems(analysis: &Analysis, path: &str) {

@@ -4,9 +4,11 @@ mod args;
 mod commands;
 mod draw;
 mod exit;
+mod form;
 mod json;
 mod load;
 mod progress;
+mod question;
 mod signals;
 mod summary;
 mod terminal;
@@ -17,6 +19,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::Parser;
 use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::args::{Args, Command};
 use crate::exit::Exit;
@@ -35,10 +39,14 @@ fn main() -> ExitCode {
 fn dispatch(args: Args) -> anyhow::Result<Exit> {
     if args.verbose > 0 {
         let level = if args.verbose == 1 { Level::DEBUG } else { Level::TRACE };
-        let tracer = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
-        tracer
+        let tracer = tracing_subscriber::fmt::layer()
+            .with_writer(std::io::stderr)
             .with_ansi(console::colors_enabled_stderr())
-            .with_timer(tracing_subscriber::fmt::time::uptime())
+            .with_timer(tracing_subscriber::fmt::time::uptime());
+        // Libraries would trace whole messages and addresses, with no secret masked.
+        tracing_subscriber::registry()
+            .with(tracer)
+            .with(Targets::new().with_target("aios", level))
             .init();
     }
     if let Some(folder) = &args.directory {
@@ -51,6 +59,7 @@ fn dispatch(args: Args) -> anyhow::Result<Exit> {
         Command::Graph(args) => commands::graph(&args),
         Command::Run(args) => commands::run(args),
         Command::Resume(args) => commands::resume(args),
+        Command::Answer(args) => commands::answer(args),
         Command::Runs(args) => commands::runs(&args),
         Command::Show(args) => commands::show(&args),
     }

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
-use aios_run::{CheckOutcome, Report, RunFolder, RunStatus, StepReport, StepStatus, Store};
+use aios_run::{
+    Blank, CheckOutcome, Judge, Report, RunFolder, RunStatus, Signature, StepReport, StepStatus,
+    Store,
+};
 use aios_spec::model::Phase;
 use console::Color;
 use serde_json::Value;
 
-use crate::terminal::{Stream, indented};
+use crate::terminal::{Stream, indented, plain};
 use crate::words;
 
 /// Names longer than this push their line to the right, not every line.
@@ -28,17 +31,17 @@ pub fn padded_name(step: &StepReport, width: usize) -> String {
     console::pad_str(&name, width, console::Alignment::Left, None).into_owned()
 }
 
-/// The step's status, and below it whatever went wrong.
-pub fn step_lines(step: &StepReport, width: usize, stream: Stream) -> String {
+pub fn step_line(step: &StepReport, width: usize, stream: Stream) -> String {
     let (mark, colour) = match step.status {
         StepStatus::Succeeded => ("✓", Color::Green),
-        StepStatus::Cached => ("✓", Color::Cyan),
+        StepStatus::Cached | StepStatus::Replayed => ("✓", Color::Cyan),
         StepStatus::Fallback => ("!", Color::Yellow),
         StepStatus::Failed => ("✗", Color::Red),
         StepStatus::Blocked | StepStatus::Cancelled | StepStatus::Interrupted => {
             ("-", Color::Yellow)
         }
         StepStatus::Skipped | StepStatus::Pending => ("-", Color::Blue),
+        StepStatus::Waiting => ("?", Color::Yellow),
         StepStatus::Running => ("▸", Color::Blue),
     };
     let has_run =
@@ -47,21 +50,22 @@ pub fn step_lines(step: &StepReport, width: usize, stream: Stream) -> String {
     let details = [
         has_run.then(|| words::duration(step.duration_ms) + &expected.unwrap_or_default()),
         (step.attempts > 1).then(|| format!("{} tries", step.attempts)),
-        (step.cost_usd != Some(0.0)).then(|| format!("cost {}", words::cost(step.cost_usd))),
+        step.model.clone(),
+        (step.cost.usd() != Some(0.0)).then(|| format!("cost {}", words::spent(step.cost))),
+        step.answers.last().map(|answer| format!("answered by {}", answer.by)),
         step.cache_miss.as_ref().map(|why| format!("ran because {why}")),
         step.reason.clone(),
     ];
     let details = details.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let paint = |text: String| stream.style().fg(colour).apply_to(text);
     let status = format!("{:1$}", step.status.to_string(), if details.is_empty() { 0 } else { 12 });
-    let line = format!(
+    format!(
         "{} {}  {}{}\n",
         paint(mark.into()),
         padded_name(step, width),
         paint(status),
-        stream.dim(details)
-    );
-    line + &indented("    ", step.error.as_deref().unwrap_or_default())
+        stream.dim(plain(&details))
+    )
 }
 
 /// A lone string stands as it is, to be piped on. Anything else is `name: value`.
@@ -72,11 +76,7 @@ pub fn results(report: &Report) -> Option<String> {
         Some(Value::String(text)) if results.len() == 1 => {
             format!("{}\n", text.strip_suffix('\n').unwrap_or(text))
         }
-        Some(Value::String(text)) if text.contains('\n') => {
-            format!("{name}:\n{}", indented("  ", text))
-        }
-        Some(Value::String(text)) => format!("{name}: {text}\n"),
-        Some(value) => format!("{name}: {value:#}\n"),
+        Some(value) => words::value(name, value),
     });
     (!results.is_empty()).then(|| lines.collect())
 }
@@ -91,12 +91,7 @@ pub fn closing(report: &Report, folder: &RunFolder, root: &Path, stream: Stream)
     let mut text = format!("Run {} {status}\n", report.opening.run_id);
     text += &indented("  ", report.error.as_deref().unwrap_or_default());
     for (label, value) in facts(report, folder, root) {
-        let _ = writeln!(
-            text,
-            "  {} {}",
-            stream.dim(format!("{label:<9}")),
-            crate::terminal::plain(&value)
-        );
+        let _ = writeln!(text, "  {} {}", stream.dim(format!("{label:<9}")), plain(&value));
     }
     text
 }
@@ -111,7 +106,14 @@ fn facts(report: &Report, folder: &RunFolder, root: &Path) -> Vec<(&'static str,
     let checks =
         || report.steps.iter().flat_map(|step| step.checks.iter().map(move |check| (step, check)));
     if checks().next().is_some() {
-        facts.push(("checks", tally(checks().map(|(_, check)| check.result))));
+        let judged =
+            [(Judge::Model, "the model"), (Judge::Person, "a person")].map(|(judge, who)| {
+                match checks().filter(|(_, check)| check.by == Some(judge)).count() {
+                    0 => String::new(),
+                    count => format!("; {count} judged by {who}"),
+                }
+            });
+        facts.push(("checks", tally(checks().map(|(_, check)| check.result)) + &judged.concat()));
     }
     if report.status.has_ended() {
         facts.push((
@@ -121,8 +123,10 @@ fn facts(report: &Report, folder: &RunFolder, root: &Path) -> Vec<(&'static str,
     }
     facts.push((
         "cost",
-        against(words::cost(report.cost_usd()), estimate.cost_usd.map(|it| words::cost(Some(it)))),
+        against(words::spent(report.cost()), estimate.cost_usd.map(|it| words::cost(Some(it)))),
     ));
+
+    facts.extend(report.tokens().map(|tokens| ("tokens", words::tokens(tokens))));
 
     for (step, check) in checks() {
         let name = words::step(&step.info.id, &step.info.task);
@@ -130,6 +134,7 @@ fn facts(report: &Report, folder: &RunFolder, root: &Path) -> Vec<(&'static str,
             CheckOutcome::Failed if !check.blocking => {
                 facts.push(("not met", format!("{name}: {check}")))
             }
+            CheckOutcome::Unchecked if check.blocking && step.open_question().is_some() => {}
             CheckOutcome::Unchecked if check.blocking || check.phase == Phase::Acceptance => {
                 facts.push(("to check", format!("{name}: {}", check.description)));
             }
@@ -138,11 +143,35 @@ fn facts(report: &Report, folder: &RunFolder, root: &Path) -> Vec<(&'static str,
     }
     facts.extend(folder.written_outputs(report).map(|path| ("files", words::path(&path))));
     facts.extend(folder.written_state(report).map(|path| ("state", words::path(&path))));
+    facts.extend(questions(report, folder, root));
     if !matches!(report.status, RunStatus::Succeeded | RunStatus::Running) {
         facts.push((
             "carry on",
             format!("aios resume {}{}", report.opening.run_id, project_flag(root)),
         ));
+    }
+    facts
+}
+
+fn questions(report: &Report, folder: &RunFolder, root: &Path) -> Vec<(&'static str, String)> {
+    let mut facts = Vec::new();
+    for (step, question) in report.open_questions() {
+        let name = words::step(&step.info.id, &step.info.task);
+        if let Some(Signature { by, at }) = folder.answerer(question) {
+            facts.push(("answered", format!("{name}, by {by} at {}", words::moment(at))));
+            continue;
+        }
+        let until = question.deadline.map(|at| format!(", until {}", words::moment(at)));
+        facts.push(("waiting", name + &until.unwrap_or_default()));
+        for (at, Blank { name, ty, required }) in question.blanks.iter().enumerate() {
+            let criterion =
+                question.criteria.get(at).map(|it| format!(": {it}")).unwrap_or_default();
+            facts.push(("", format!("  {name} ({}){criterion}", words::wanted(ty, *required))));
+        }
+        facts.push(("answer", question.command(&folder.id, &step.info.id) + &project_flag(root)));
+    }
+    if !facts.is_empty() {
+        facts.push(("details", format!("aios show {}{}", folder.id, project_flag(root))));
     }
     facts
 }
@@ -155,7 +184,7 @@ fn tally<T: Ord + std::fmt::Display>(items: impl Iterator<Item = T>) -> String {
 }
 
 /// What a command typed in the user's shell needs in order to find this project.
-fn project_flag(root: &Path) -> String {
+pub fn project_flag(root: &Path) -> String {
     // Not the current folder, which `-C` may have changed.
     let shell = std::env::var_os("PWD").and_then(|folder| Path::new(&folder).canonicalize().ok());
     if shell.as_ref().is_some_and(|shell| Store::nearest(shell).root() == root) {

@@ -2,7 +2,12 @@
 
 use std::path::Path;
 
+use aios_plugin_api::Tokens;
+use aios_run::Cost;
 use aios_spec::plan::Estimate;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::Value;
 
 pub fn duration(millis: u64) -> String {
     let seconds = millis / 1000;
@@ -22,6 +27,40 @@ pub fn cost(usd: Option<f64>) -> String {
         Some(usd) if usd < 0.000_001 => "under $0.000001".into(),
         Some(usd) => format!("${:0<4}", format!("{usd:.6}").trim_end_matches('0')),
     }
+}
+
+/// A sum of which a part may be unknown.
+pub fn spent(sum: Cost) -> String {
+    match sum.usd() {
+        None if sum.known_usd > 0.0 => format!("at least {}", cost(Some(sum.known_usd))),
+        usd => cost(usd),
+    }
+}
+
+pub fn tokens(Tokens { input, output }: Tokens) -> String {
+    format!("{input} in, {output} out")
+}
+
+/// In the local time zone.
+pub fn moment(at: Timestamp) -> String {
+    at.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// `name: value`, with a string as it stands and anything else as JSON.
+pub fn value(name: &str, value: &Value) -> String {
+    match value {
+        Value::String(text) if text.contains('\n') => {
+            format!("{name}:\n{}", crate::terminal::indented("  ", text))
+        }
+        Value::String(text) => format!("{name}: {text}\n"),
+        other => format!("{name}: {other:#}\n"),
+    }
+}
+
+/// What a person should type for a value of type `ty`.
+pub fn wanted(ty: &str, is_required: bool) -> String {
+    let ty = if ty == "boolean" { "yes or no" } else { ty };
+    format!("{ty}{}", if is_required { "" } else { ", optional" })
 }
 
 pub fn count(number: usize, noun: &str) -> String {

@@ -88,7 +88,8 @@
     } catch (error) {
       const permanent = error instanceof PermanentError;
       if (!permanent) console.error(error);
-      return JSON.stringify({ failure: { message: permanent ? error.message : String(error), permanent } });
+      const message = permanent ? error.message : String(error);
+      return JSON.stringify({ failure: { message, cause: permanent ? "permanent" : "transient" } });
     }
   };
 

@@ -86,14 +86,14 @@ def to_json(value: object) -> object:
 
 def describe(error: BaseException) -> dict[str, object]:
     if isinstance(error, PermanentError):
-        return {"message": str(error), "permanent": True}
+        return {"message": str(error), "cause": "permanent"}
     import traceback
 
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals is globals():
         frames = frames.tb_next
     traceback.print_exception(type(error), error, frames)
-    return {"message": f"{type(error).__name__}: {error}", "permanent": False}
+    return {"message": f"{type(error).__name__}: {error}", "cause": "transient"}
 
 
 def spin_until_called(poll: Callable[[int], object]) -> None:

@@ -47,9 +47,7 @@ impl Executor for Worker {
     }
 
     fn execute(&self, request: Request, supervisor: Arc<dyn Supervisor>) -> BoxFuture<'_, Outcome> {
-        Box::pin(async move {
-            Outcome { result: self.run(request, supervisor).await, cost_usd: Some(0.0) }
-        })
+        Box::pin(async move { Outcome::free(self.run(request, supervisor).await) })
     }
 
     fn finish(&self) -> BoxFuture<'_, ()> {

@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::process::Stdio;
 use std::time::Duration;
 
-use aios_plugin_api::{Failure, Request, Supervisor};
+use aios_plugin_api::{Cause, Failure, Request, Supervisor};
 use aios_process::Tree;
 use futures_util::FutureExt;
 use serde_json::Value;
@@ -26,12 +26,12 @@ pub async fn run(
     supervisor: &dyn Supervisor,
 ) -> Result<Value, Failure> {
     let name = &program.name;
-    let cannot_run = |error: io::Error| Failure {
-        message: format!("cannot run {name}: {error}"),
-        permanent: matches!(
-            error.kind(),
-            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied
-        ),
+    let cannot_run = |error: io::Error| {
+        let cause = match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => Cause::Permanent,
+            _ => Cause::Transient,
+        };
+        Failure::new(cause, format!("cannot run {name}: {error}"))
     };
     let input = serde_json::to_vec(&request.arguments).map_err(|error| cannot_run(error.into()))?;
     let (stdin, input) = prefill(input).map_err(cannot_run)?;

@@ -1,17 +1,22 @@
 //! The loop between the machine and the world.
 
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::time::Duration;
 
+use aios_spec::model::ExecutorKind;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
+use crate::cost::Charges;
 use crate::error::Error;
 use crate::jobs::Jobs;
 use crate::machine::{Command, Event, Job, Machine};
-use crate::record::Record;
+use crate::notices::Notices;
+use crate::people::Inbox;
+use crate::record::{Record, RunStatus};
+use crate::recording::Recording;
 use crate::store::{Claim, StateFile};
 
 /// While jobs keep answering at once, as cached steps do, the loop still pauses this often to
@@ -20,10 +25,19 @@ const BREATH: Duration = Duration::from_millis(20);
 
 const LONGEST_MESSAGE: usize = 8 * 1024;
 
-pub(crate) struct Driver<'r> {
+/// What a sitting deals with besides its jobs and its journal.
+pub(crate) struct Sidelines<'w> {
+    pub charges: Charges,
+    pub notices: Notices<'w>,
+    pub recording: Option<Recording>,
+}
+
+pub(crate) struct Driver<'r, 'w> {
     jobs: &'r Jobs<'r>,
     claim: &'r mut Claim,
+    sidelines: &'r mut Sidelines<'w>,
     state_file: StateFile,
+    inbox: Inbox,
     /// A job does nothing until it is polled, so a commit can still come before it.
     in_hand: FuturesUnordered<LocalBoxFuture<'r, Event>>,
     /// Files follow the journal, never the other way round: these wait for their commit.
@@ -31,24 +45,31 @@ pub(crate) struct Driver<'r> {
     last_breath: Instant,
 }
 
-impl<'r> Driver<'r> {
-    pub fn new(jobs: &'r Jobs<'r>, claim: &'r mut Claim) -> Driver<'r> {
+impl<'r, 'w> Driver<'r, 'w> {
+    pub fn new(
+        jobs: &'r Jobs<'r>,
+        claim: &'r mut Claim,
+        sidelines: &'r mut Sidelines<'w>,
+    ) -> Driver<'r, 'w> {
         let state_file = StateFile::at(claim.folder.state_path(&jobs.plan.state_file));
         Driver {
             jobs,
             claim,
+            sidelines,
             state_file,
+            inbox: Inbox::default(),
             in_hand: FuturesUnordered::new(),
             uncommitted: Vec::new(),
             last_breath: Instant::now(),
         }
     }
 
+    /// `interrupt` must bear being polled after it has completed.
     pub async fn drive(
         mut self,
         opening: Vec<Record>,
         machine: Machine<'_>,
-        interrupt: impl Future<Output = ()>,
+        interrupt: Pin<&mut impl Future<Output = ()>>,
     ) -> Result<(), Error> {
         let result = self.run_to_the_end(opening, machine, interrupt).await;
         // If storage has failed, what has finished is still saved if it can be, and all else stops.
@@ -62,13 +83,16 @@ impl<'r> Driver<'r> {
         &mut self,
         opening: Vec<Record>,
         mut machine: Machine<'_>,
-        interrupt: impl Future<Output = ()>,
+        mut interrupt: Pin<&mut impl Future<Output = ()>>,
     ) -> Result<(), Error> {
         opening.into_iter().try_for_each(|record| self.record(record))?;
-        let mut interrupt = pin!(interrupt.fuse());
         let started = Instant::now();
         let mut event = Event::Start;
         loop {
+            // A call's cost is on the books before its answer is judged.
+            while let Ok((step, charge)) = self.sidelines.charges.try_recv() {
+                self.record(Record::Charged { step, charge })?;
+            }
             let commands = machine.apply(started.elapsed(), event);
             let changes_the_world = commands.iter().any(|it| {
                 matches!(it, Command::Perform(.., Job::Execute { .. } | Job::Publish { .. }))
@@ -111,13 +135,23 @@ impl<'r> Driver<'r> {
         } else if let Some(Some(ready)) = self.in_hand.next().now_or_never() {
             return Ok(ready);
         }
-        self.commit()?;
         loop {
+            self.commit()?;
+            if let Some(reply) = self.inbox.take() {
+                return Ok(reply);
+            }
+            let Claim { folder, report, .. } = &*self.claim;
+            if self.in_hand.is_empty() && !self.jobs.around.observer.is_attended() {
+                self.inbox.look(folder, report)?;
+                return Ok(self.inbox.take().unwrap_or(Event::Unattended));
+            }
             tokio::select! {
                 biased;
                 () = &mut interrupt => return Ok(Event::Interrupt),
-                () = self.state_file.due() => self.state_file.bring_up_to_date(&self.claim.report)?,
+                () = self.state_file.due() => self.state_file.bring_up_to_date(report)?,
+                () = self.inbox.due() => self.inbox.look(folder, report)?,
                 Some(done) = self.in_hand.next() => return Ok(done),
+                Some((step, charge)) = self.sidelines.charges.recv() => self.record(Record::Charged { step, charge })?,
             }
         }
     }
@@ -135,14 +169,28 @@ impl<'r> Driver<'r> {
         let Claim { report, journal, .. } = self.claim;
         report.apply(&record);
         journal.append(&record, report)?;
+        self.inbox.note(&record, report);
         around.observer.record(&record, report);
         self.uncommitted.push(record);
         Ok(())
     }
 
     fn commit(&mut self) -> Result<(), Error> {
-        self.claim.journal.commit()?;
+        let Claim { report, journal, folder, .. } = self.claim;
+        journal.commit()?;
+        // What a model or a person gave cannot be had again for nothing.
+        let is_precious = |record: &Record| match record {
+            Record::Settled(it) => {
+                report[it.step].info.executor != ExecutorKind::Worker
+                    && report[it.step].attempts > 0
+            }
+            other => matches!(other, Record::Asked { .. }),
+        };
+        if self.uncommitted.iter().any(is_precious) {
+            journal.sync()?;
+        }
         for record in self.uncommitted.drain(..) {
+            self.sidelines.notices.note(&record, report);
             match record {
                 Record::Opened(_) => self.state_file.note_change(),
                 Record::Reset { steps, .. } => {
@@ -150,12 +198,19 @@ impl<'r> Driver<'r> {
                 }
                 Record::TryFailed { step, .. } => self.jobs.discard_snapshot(step),
                 Record::Settled(settlement) => {
-                    self.claim.report.release_values(settlement.step);
-                    self.jobs.discard_snapshot(settlement.step);
+                    if let Some(recording) = &mut self.sidelines.recording {
+                        recording.note(&report[settlement.step], &self.jobs.around.secrets);
+                    }
+                    report.release_values(settlement.step);
+                    // The person who is still to judge its outputs may call for a rollback.
+                    if report[settlement.step].question.is_none() {
+                        self.jobs.discard_snapshot(settlement.step);
+                    }
                     if settlement.outputs.iter().any(|output| output.persisted) {
                         self.state_file.note_change();
                     }
                 }
+                Record::Ended { status: RunStatus::Succeeded, .. } => folder.erase_replies()?,
                 _ => {}
             }
         }

@@ -4,14 +4,20 @@
 //! for, and writes its [`Record`]s to the journal. A [`Report`] is those records added up, and is
 //! all that progress, `show` and `resume` ever see.
 
+mod cost;
 mod driver;
 mod error;
+mod executors;
 mod inputs;
 mod jobs;
 pub mod machine;
+mod models;
+mod notices;
 mod observer;
+mod people;
 mod preflight;
 mod record;
+mod recording;
 mod report;
 mod resume;
 mod runner;
@@ -20,15 +26,20 @@ mod stamp;
 mod store;
 mod values;
 
+pub use cost::Cost;
 pub use error::Error;
+pub use executors::Executors;
 pub use inputs::Given;
+pub use notices::{Notice, Notifier};
 pub use observer::Observer;
+pub use people::{Blank, Form, Question, Reply, Signature, check_name};
 pub use record::{
     CheckOutcome, CheckResult, Judge, Opening, Options, Produced, Record, RunStatus, Settlement,
     StepInfo, StepStatus,
 };
+pub use recording::Recording;
 pub use report::{Report, StepReport};
 pub use resume::{Resumption, resumption};
-pub use runner::{Executors, Run};
+pub use runner::Run;
 pub use stamp::Stamp;
 pub use store::{Claim, RunFolder, Store, Summary};

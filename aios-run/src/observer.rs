@@ -11,4 +11,8 @@ pub trait Observer: Send + Sync {
     fn log(&self, step_id: &str, lines: &str);
     /// Something went wrong that does not change the run's result.
     fn warn(&self, message: &str);
+    /// Whether to stay for people's answers once nothing else is left to do.
+    fn is_attended(&self) -> bool {
+        false
+    }
 }

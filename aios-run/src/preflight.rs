@@ -1,62 +1,92 @@
 //! What would stop a run halfway, found before it starts.
 
+use aios_plugin_api::{Prompt, Values, Work};
 use aios_spec::model::ExecutorKind;
-use aios_spec::plan::{Gate, Test};
-use aios_spec::{Step, Workflow};
+use aios_spec::plan::Test;
+use aios_spec::{Step, StepId, Workflow};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::record::Options;
-use crate::runner::Executors;
+use crate::executors::Executors;
+use crate::machine::{Past, Settings};
+use crate::models::NO_MODEL;
 
 const STEPS_NAMED: usize = 8;
 
-pub(crate) fn check(
-    workflow: &Workflow,
-    executors: &Executors,
-    options: &Options,
-    problems: &mut Vec<String>,
-) {
-    let plan = &workflow.plan;
-    let mut unserved = IndexMap::<ExecutorKind, Vec<String>>::new();
-    let mut lacking = IndexSet::new();
-    let mut prepare = |work| {
-        let worker = executors.get(ExecutorKind::Worker);
-        lacking.extend(worker.and_then(|worker| worker.prepare(work, &workflow.root).err()));
-    };
-    plan.tools.values().for_each(|tool| prepare(&tool.work));
+pub(crate) struct Preflight<'p> {
+    pub workflow: &'p Workflow,
+    pub executors: &'p Executors,
+    pub settings: &'p Settings,
+    pub has_budget: bool,
+    pub run_inputs: &'p Values,
+    /// Empty for a new run.
+    pub past: &'p [Past],
+}
 
-    for step in &plan.steps {
-        for executor in step.executors().filter(|executor| executors.get(*executor).is_none()) {
-            unserved.entry(executor).or_default().push(step.task.label());
-        }
-        step.work.iter().for_each(&mut prepare);
-        for gate in &step.gates {
-            match &gate.test {
-                Test::Program(work) => prepare(work),
-                Test::Prose | Test::Manual if gate.blocking && !options.allow_unchecked => {
-                    problems.push(needs_a_judge(step, gate));
-                }
-                _ => {}
+impl Preflight<'_> {
+    pub fn problems(&self) -> Vec<String> {
+        let plan = &self.workflow.plan;
+        let mut unserved = IndexMap::<ExecutorKind, Vec<String>>::new();
+        let mut lacking = IndexSet::new();
+        let mut may_be_skipped = vec![false; plan.steps.len()];
+        for &id in &plan.order {
+            let step = &plan[id];
+            may_be_skipped[id.index()] = step.needs.iter().any(|need| may_be_skipped[need.index()])
+                || step.skips.iter().any(|skip| {
+                    skip.flag.as_ref().is_none_or(|(name, _)| self.run_inputs.contains_key(name))
+                });
+            let is_supplied = self.is_supplied(id);
+            lacking.extend(works(step, is_supplied).filter_map(|work| self.lack(work)));
+            if is_supplied {
+                continue;
             }
+            for executor in step.task.executors().filter(|it| !self.executors.serves(*it)) {
+                unserved.entry(executor).or_default().push(step.task.label());
+            }
+            let is_sure = step.executor() == ExecutorKind::Agente
+                && !may_be_skipped[id.index()]
+                && !matches!(self.past.get(id.index()), Some(Past::Asked(_)));
+            lacking.extend(self.lacks_of_models(step, is_sure));
         }
+        lacking.into_iter().chain(unserved.into_iter().map(no_executor)).collect()
     }
-    problems.extend(lacking);
-    for (executor, mut steps) in unserved {
-        if steps.len() > STEPS_NAMED {
-            let more = steps.split_off(STEPS_NAMED).len();
-            steps.push(format!("and {more} more"));
-        }
-        problems.push(format!(
-            "this version has no {executor} executor, so it cannot run {}",
-            steps.join(", ")
-        ));
+
+    /// Its outputs come from a recording, or from an earlier sitting.
+    fn is_supplied(&self, id: StepId) -> bool {
+        self.settings.recorded.contains_key(&id)
+            || matches!(self.past.get(id.index()), Some(Past::Finished { .. }))
+    }
+
+    fn lack(&self, work: &Work) -> Option<String> {
+        self.executors.of(work)?.prepare(work, &self.workflow.root).err()
+    }
+
+    /// A step that is not sure to call its model finds out what it lacks if it does.
+    fn lacks_of_models(&self, step: &Step, is_sure: bool) -> Vec<String> {
+        let models = self.settings.models.of(step);
+        let lack = |model: &String| {
+            let work = Work::Prompt(Box::new(Prompt { model: model.clone(), ..Prompt::default() }));
+            let price = || self.executors.of(&work)?.prepare_to_charge(&work).err();
+            self.lack(&work).filter(|_| is_sure).or_else(|| price().filter(|_| self.has_budget))
+        };
+        let none = (models.is_empty() && is_sure).then(|| NO_MODEL.to_owned());
+        models.iter().filter_map(lack).chain(none).collect()
     }
 }
 
-fn needs_a_judge(step: &Step, Gate { phase, description, .. }: &Gate) -> String {
-    format!(
-        "{}: the blocking {phase} \"{description}\" needs a person's judgement, which this version \
-         cannot ask for; write it in JavaScript, or pass --allow-unchecked",
-        step.task.label()
-    )
+/// What the step may run. If its outputs are supplied, that is only what its checks use.
+fn works(step: &Step, is_supplied: bool) -> impl Iterator<Item = &Work> {
+    let tests = step.gates.iter().filter_map(|gate| match &gate.test {
+        Test::Program(work) => Some(work),
+        _ => None,
+    });
+    let tools = step.tools.iter().filter(move |tool| !is_supplied || step.checks_call(&tool.name));
+    step.work.iter().filter(move |_| !is_supplied).chain(tools.map(|tool| &tool.work)).chain(tests)
+}
+
+fn no_executor((executor, mut steps): (ExecutorKind, Vec<String>)) -> String {
+    if steps.len() > STEPS_NAMED {
+        let more = steps.split_off(STEPS_NAMED).len();
+        steps.push(format!("and {more} more"));
+    }
+    format!("this version has no {executor} executor, so it cannot run {}", steps.join(", "))
 }

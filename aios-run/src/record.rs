@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use aios_plugin_api::Values;
+use aios_plugin_api::{Charge, Values};
 use aios_spec::StepId;
 use aios_spec::model::{ExecutorKind, Phase};
 use aios_spec::plan::Estimate;
@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::people::{Question, Signature};
 use crate::stamp::Stamp;
 
 /// A `StepId` is a position in the latest `Opened`.
@@ -31,6 +32,24 @@ pub enum Record {
         /// Why the cache did not serve, for a step that it could have.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         cache_miss: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+    },
+    Charged {
+        step: StepId,
+        charge: Charge,
+    },
+    Asked {
+        step: StepId,
+        question: Box<Question>,
+    },
+    /// The question of an earlier sitting stands.
+    StillWaiting {
+        step: StepId,
+    },
+    Answered {
+        step: StepId,
+        signature: Signature,
     },
     TryFailed {
         step: StepId,
@@ -74,6 +93,12 @@ pub struct Options {
     pub allow_unchecked: bool,
     /// Where `File (NAME)` outputs go. By default, in the run's own folder.
     pub out: Option<PathBuf>,
+    /// Overrides every other choice of model. Commas part it from those to fall back on.
+    pub model: Option<String>,
+    /// For all the sittings of the run together.
+    pub budget_usd: Option<f64>,
+    pub record: Option<PathBuf>,
+    pub replay: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -111,6 +136,53 @@ pub struct Settlement {
     pub files: Stamp,
 }
 
+/// How far a step has come through its choices. A question holds it, for a resume to go on from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Course {
+    pub supplier: Supplier,
+    /// A position among the step's models.
+    pub model: usize,
+    pub tries: u32,
+    /// Those of the tries that earlier models and executors had.
+    pub tries_of_others: u32,
+    pub error: Option<String>,
+    pub reason: Option<String>,
+}
+
+/// Where a step's outputs come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Supplier {
+    #[default]
+    Executor,
+    SecondExecutor,
+    Cache,
+    Recording,
+    FallbackAfterFailure,
+    FallbackAfterSkip,
+}
+
+impl Supplier {
+    pub fn executes(self) -> bool {
+        matches!(self, Supplier::Executor | Supplier::SecondExecutor)
+    }
+}
+
+impl Course {
+    /// The step's status if its outputs pass.
+    pub fn status(&self) -> StepStatus {
+        match self.supplier {
+            Supplier::Executor if self.model == 0 => StepStatus::Succeeded,
+            Supplier::Executor | Supplier::SecondExecutor | Supplier::FallbackAfterFailure => {
+                StepStatus::Fallback
+            }
+            Supplier::Cache => StepStatus::Cached,
+            Supplier::Recording => StepStatus::Replayed,
+            Supplier::FallbackAfterSkip => StepStatus::Skipped,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Produced {
     pub name: String,
@@ -130,6 +202,8 @@ pub enum RunStatus {
     Interrupted,
     Succeeded,
     Failed,
+    /// Nothing more can be done until a person answers.
+    Waiting,
     Cancelled,
 }
 
@@ -138,9 +212,11 @@ pub enum RunStatus {
 pub enum StepStatus {
     Succeeded,
     Cached,
+    Replayed,
     Fallback,
     Skipped,
     Failed,
+    Waiting,
     Blocked,
     Cancelled,
     Running,
@@ -158,7 +234,7 @@ impl RunStatus {
 impl StepStatus {
     /// Its dependents may start, and a resume does not repeat it.
     pub fn is_finished(self) -> bool {
-        matches!(self, Self::Succeeded | Self::Cached | Self::Fallback | Self::Skipped)
+        self <= StepStatus::Skipped
     }
 }
 
@@ -186,6 +262,8 @@ pub enum CheckOutcome {
 #[serde(rename_all = "snake_case")]
 pub enum Judge {
     Code,
+    Model,
+    Person,
 }
 
 impl CheckResult {
@@ -204,6 +282,11 @@ impl CheckResult {
 impl std::fmt::Display for CheckResult {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "{} \"{}\" {}", self.phase, self.description, self.result)?;
+        formatter.write_str(match self.by {
+            Some(Judge::Model) => ", as judged by the model",
+            Some(Judge::Person) => ", as judged by a person",
+            Some(Judge::Code) | None => "",
+        })?;
         self.message.iter().try_for_each(|message| write!(formatter, ": {message}"))
     }
 }
@@ -221,13 +304,22 @@ macro_rules! display_as_in_json {
 display_as_in_json!(RunStatus, StepStatus, CheckOutcome);
 
 impl Record {
-    /// Every text in it that a script or a check could have had a hand in.
+    /// Every text in it that a script, a check or a model could have had a hand in.
     pub(crate) fn messages(&mut self) -> Vec<&mut String> {
         fn of_checks(checks: &mut [CheckResult]) -> impl Iterator<Item = &mut String> {
             checks.iter_mut().filter_map(|check| check.message.as_mut())
         }
         match self {
-            Record::Opened(_) | Record::Reset { .. } | Record::Started { .. } => Vec::new(),
+            Record::Opened(_)
+            | Record::Reset { .. }
+            | Record::Started { .. }
+            | Record::Charged { .. }
+            | Record::StillWaiting { .. }
+            | Record::Answered { .. } => Vec::new(),
+            Record::Asked { question, .. } => {
+                let Question { checks, note, course, .. } = &mut **question;
+                of_checks(checks).chain(note).chain(&mut course.error).collect()
+            }
             Record::TryFailed { error, .. } => vec![error],
             Record::Settled(Settlement { error, checks, .. }) => {
                 of_checks(checks).chain(error).collect()

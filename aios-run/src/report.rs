@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::ops::Index;
 
-use aios_plugin_api::Values;
+use aios_plugin_api::{Tokens, Values};
 use aios_spec::StepId;
 use aios_spec::model::Phase;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
+use crate::cost::Cost;
+use crate::people::{Question, Signature};
 use crate::record::{
     CheckResult, Opening, Produced, Record, RunStatus, Settlement, StepInfo, StepStatus,
 };
-
 use crate::stamp::Stamp;
 
 #[derive(Clone, Debug, Default)]
@@ -29,7 +30,7 @@ pub struct Report {
     pub(crate) files: Stamp,
     pub(crate) settlements: usize,
     /// What steps cost that have since left the workflow.
-    former_costs: Vec<Option<f64>>,
+    former_cost: Cost,
 }
 
 #[derive(Clone, Debug)]
@@ -39,7 +40,13 @@ pub struct StepReport {
     /// Every try that was started, in any sitting.
     pub attempts: u32,
     pub duration_ms: u64,
-    pub cost_usd: Option<f64>,
+    pub cost: Cost,
+    /// `None` until a model has said what it used.
+    pub tokens: Option<Tokens>,
+    /// The model of its latest try.
+    pub model: Option<String>,
+    /// Each answer that a person gave it.
+    pub answers: Vec<Signature>,
     pub error: Option<String>,
     pub reason: Option<String>,
     pub cache_miss: Option<String>,
@@ -54,6 +61,11 @@ pub struct StepReport {
     pub(crate) is_asked_for_anew: bool,
     /// How often `--from` has asked for it anew.
     pub(crate) generation: u32,
+    /// Kept until its answer has had its full effect, so that a crash loses neither.
+    pub(crate) question: Option<Box<Question>>,
+    is_waiting: bool,
+    /// A call to a model may be under way.
+    is_calling: bool,
 }
 
 impl Index<StepId> for Report {
@@ -73,20 +85,42 @@ impl Report {
             Record::Reset { steps, named } => {
                 steps.iter().for_each(|id| self.change(*id, StepReport::discard));
                 named.iter().for_each(|id| {
-                    self.change(*id, |step| (step.is_asked_for_anew, step.spent_tries) = (true, 0))
+                    self.change(*id, |step| {
+                        (step.is_asked_for_anew, step.spent_tries, step.question) = (true, 0, None)
+                    })
                 });
             }
-            Record::Started { step, cache_miss, .. } => self.change(*step, |step| {
+            Record::Started { step, cache_miss, model, .. } => self.change(*step, |step| {
                 step.status = StepStatus::Running;
                 step.attempts += 1;
                 step.error = None;
                 step.cache_miss = cache_miss.clone().or(step.cache_miss.take());
+                (step.model, step.is_calling) = (model.clone(), model.is_some());
+            }),
+            Record::Charged { step, charge } => self.change(*step, |step| {
+                step.cost += charge.cost_usd.into();
+                step.tokens =
+                    step.tokens.into_iter().chain(charge.tokens).reduce(|sum, more| sum + more);
+            }),
+            Record::Asked { step, question } => self.change(*step, |step| {
+                step.question = Some(question.clone());
+                step.wait();
+            }),
+            Record::StillWaiting { step } => self.change(*step, StepReport::wait),
+            Record::Answered { step, signature } => self.change(*step, |step| {
+                step.stop_waiting();
+                // After a crash, the same answer is taken up again.
+                if step.answers.last() != Some(signature) {
+                    step.answers.push(signature.clone());
+                }
             }),
             Record::TryFailed { step, error, cost_usd, retry_in_ms } => {
                 self.change(*step, |step| {
-                    step.spend(*cost_usd);
+                    step.cost += (*cost_usd).into();
                     step.error = Some(error.clone());
                     step.spent_tries += u32::from(retry_in_ms.is_some());
+                    step.question.take_if(|question| question.phase != Some(Phase::Pre));
+                    step.stop_waiting();
                 })
             }
             Record::Settled(settlement) => {
@@ -95,8 +129,8 @@ impl Report {
                 self.change(settlement.step, |step| step.settle(settlement));
             }
             Record::Accepted { step, checks } => self.change(*step, |step| {
-                step.checks.retain(|check| check.phase != Phase::Acceptance);
-                step.checks.extend(checks.iter().cloned());
+                step.replace_criteria(checks);
+                step.question = None;
                 step.accepted_after =
                     (!checks.iter().any(CheckResult::blocks)).then_some(settlements);
             }),
@@ -116,6 +150,7 @@ impl Report {
 
     /// The workflow may have been edited, so steps are matched by id and not by position.
     fn open(&mut self, opening: &Opening) {
+        self.steps.iter_mut().for_each(StepReport::lose_track);
         let mut earlier: HashMap<_, _> =
             self.steps.drain(..).map(|it| (it.info.id.clone(), it)).collect();
         self.opening = opening.clone();
@@ -127,9 +162,10 @@ impl Report {
             if !step.status.is_finished() {
                 step.forget_result();
             }
+            step.is_waiting = false;
             self.steps.push(step);
         }
-        self.former_costs.extend(earlier.values().map(|step| step.cost_usd));
+        earlier.values().for_each(|step| self.former_cost += step.cost);
         self.started_at.get_or_insert(opening.at);
         self.status = RunStatus::Running;
         self.error = None;
@@ -140,6 +176,7 @@ impl Report {
         self.status = RunStatus::Interrupted;
         for step in self.steps.iter_mut().filter(|step| step.status == StepStatus::Running) {
             step.status = StepStatus::Interrupted;
+            step.lose_track();
         }
     }
 
@@ -152,11 +189,18 @@ impl Report {
         });
     }
 
-    /// `None` if any part of it is unknown.
-    pub fn cost_usd(&self) -> Option<f64> {
-        let costs =
-            self.steps.iter().map(|step| step.cost_usd).chain(self.former_costs.iter().copied());
-        costs.into_iter().try_fold(0.0, |sum, cost| Some(sum + cost?))
+    pub fn cost(&self) -> Cost {
+        let mut sum = self.former_cost;
+        self.steps.iter().for_each(|step| sum += step.cost);
+        sum
+    }
+
+    pub fn tokens(&self) -> Option<Tokens> {
+        self.steps.iter().filter_map(|step| step.tokens).reduce(|sum, more| sum + more)
+    }
+
+    pub fn open_questions(&self) -> impl Iterator<Item = (&StepReport, &Question)> {
+        self.steps.iter().filter_map(|step| Some((step, step.open_question()?)))
     }
 
     /// The run's results. Of several with one name, the last keeps it and the others are `ID.name`.
@@ -194,7 +238,10 @@ impl StepReport {
             status: StepStatus::Pending,
             attempts: 0,
             duration_ms: 0,
-            cost_usd: Some(0.0),
+            cost: Cost::default(),
+            tokens: None,
+            model: None,
+            answers: Vec::new(),
             error: None,
             reason: None,
             cache_miss: None,
@@ -205,17 +252,52 @@ impl StepReport {
             accepted_after: None,
             is_asked_for_anew: false,
             generation: 0,
+            question: None,
+            is_waiting: false,
+            is_calling: false,
         }
     }
 
-    fn spend(&mut self, cost: Option<f64>) {
-        self.cost_usd = self.cost_usd.zip(cost).map(|(so_far, cost)| so_far + cost);
+    pub fn open_question(&self) -> Option<&Question> {
+        self.question.as_deref().filter(|_| self.is_waiting)
+    }
+
+    /// A finished step keeps its status while its acceptance criteria wait.
+    fn wait(&mut self) {
+        let Some(checks) = self.question.as_ref().map(|it| it.checks.clone()) else { return };
+        (self.is_waiting, self.is_calling) = (true, false);
+        if self.status.is_finished() {
+            self.replace_criteria(&checks);
+        } else {
+            (self.status, self.checks) = (StepStatus::Waiting, checks);
+        }
+    }
+
+    fn stop_waiting(&mut self) {
+        (self.is_waiting, self.is_calling) = (false, false);
+        if !self.status.is_finished() {
+            self.status = StepStatus::Running;
+        }
+    }
+
+    fn replace_criteria(&mut self, checks: &[CheckResult]) {
+        self.checks.retain(|check| check.phase != Phase::Acceptance);
+        self.checks.extend_from_slice(checks);
+    }
+
+    /// A call that a crash cut short may have been charged for.
+    fn lose_track(&mut self) {
+        if std::mem::take(&mut self.is_calling) {
+            self.cost += None.into();
+        }
     }
 
     fn settle(&mut self, settlement: &Settlement) {
+        self.stop_waiting();
+        self.question.take_if(|_| settlement.status <= StepStatus::Failed);
         self.status = settlement.status;
         self.duration_ms += settlement.duration_ms;
-        self.spend(settlement.cost_usd);
+        self.cost += settlement.cost_usd.into();
         self.error.clone_from(&settlement.error);
         self.reason.clone_from(&settlement.reason);
         self.checks.clone_from(&settlement.checks);
@@ -227,6 +309,7 @@ impl StepReport {
 
     fn discard(&mut self) {
         self.generation += 1;
+        self.question = None;
         self.forget_result();
     }
 

@@ -1,63 +1,54 @@
 //! Starting and resuming runs: the crate's front door.
 
 use std::cell::Cell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
-use aios_plugin_api::{Executor, Values};
-use aios_spec::model::ExecutorKind;
+use aios_plugin_api::Values;
 use aios_spec::plan::RunInputUse;
 use aios_spec::{Plan, Step, Workflow};
-use futures_util::future::join_all;
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-use crate::driver::Driver;
+use crate::cost::Meter;
+use crate::driver::{Driver, Sidelines};
 use crate::error::Error;
+use crate::executors::Executors;
 use crate::inputs::{self, Given, RunInputs};
 use crate::jobs::{Jobs, Surroundings, idempotency_key};
 use crate::machine::{Machine, Past, Settings};
+use crate::models::Models;
+use crate::notices::{Notices, Notifier};
 use crate::observer::Observer;
-use crate::preflight;
+use crate::preflight::Preflight;
 use crate::record::{Opening, Options, Record, RunStatus, StepInfo};
+use crate::recording::Recording;
 use crate::report::Report;
 use crate::resume::{Resumption, resumption};
 use crate::secrets::Secrets;
 use crate::stamp::{Change, Contents, Stamp, hash_value};
 use crate::store::{Claim, RunFolder, Store};
 
-#[derive(Default)]
-pub struct Executors(HashMap<ExecutorKind, Arc<dyn Executor>>);
-
-impl Executors {
-    pub fn with(mut self, kind: ExecutorKind, executor: impl Executor + 'static) -> Executors {
-        self.0.insert(kind, Arc::new(executor));
-        self
-    }
-
-    pub(crate) fn get(&self, kind: ExecutorKind) -> Option<&dyn Executor> {
-        self.0.get(&kind).map(|executor| &**executor)
-    }
-}
-
-impl From<&Options> for Settings {
-    fn from(options: &Options) -> Settings {
-        let processors = || std::thread::available_parallelism().map_or(1, usize::from);
-        Settings { slots: options.jobs.unwrap_or_else(processors), refresh_cache: options.no_cache }
-    }
-}
+/// How long notifications may hold up a run that was told to stop.
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 /// A run that nothing known stands in the way of. Preparing one writes nothing.
 pub struct Run<'w> {
     workflow: &'w Workflow,
     executors: Executors,
     options: Options,
+    settings: Settings,
+    recording: Option<Recording>,
     inputs: RunInputs,
     secrets: Secrets,
     contents: Contents,
     steps: Vec<StepInfo>,
-    resumed: Option<(Claim, Resumption)>,
+    claim: Option<Claim>,
+    resumption: Resumption,
 }
 
 impl<'w> Run<'w> {
@@ -68,7 +59,11 @@ impl<'w> Run<'w> {
         given: Given,
         options: Options,
     ) -> Result<Run<'w>, Error> {
-        Run::prepare_after(Values::new(), workflow, executors, given, options)
+        let mut problems = Vec::new();
+        let inputs = inputs::resolve(workflow, given, Values::new(), &mut problems);
+        let run = Run::new(workflow, executors, inputs, options)?;
+        problems.extend(run.preflight());
+        run.refuse(&problems).map(|()| run)
     }
 
     /// `from` names steps to run again, with all that follows them.
@@ -80,72 +75,100 @@ impl<'w> Run<'w> {
         claim: Claim,
         from: &[String],
     ) -> Result<Run<'w>, Error> {
-        let run = Run::prepare_after(
-            claim.report.opening.inputs.clone(),
-            workflow,
-            executors,
-            given,
-            options,
-        )?;
-        let (plan, report) = (&workflow.plan, &claim.report);
+        let (plan, report, mut problems) = (&workflow.plan, &claim.report, Vec::new());
+        let inputs = inputs::resolve(workflow, given, report.opening.inputs.clone(), &mut problems);
+        let mut run = Run::new(workflow, executors, inputs, options)?;
+        run.refuse(&problems)?;
         let files = Stamp::default().with_files(&report.files.paths(), &run.contents);
         let changes = files.changes(&report.files);
         let changed_files: Vec<_> = changes.iter().filter_map(Change::file).collect();
-        let resumption = resumption(plan, &run.steps, report, from, &changed_files)?;
+        run.resumption = resumption(plan, &run.steps, report, from, &changed_files)?;
         if run.options.out != report.opening.options.out {
-            refuse_to_split_outputs(plan, &resumption)?;
+            refuse_to_split_outputs(plan, &run.resumption)?;
         }
-        Ok(Run { resumed: Some((claim, resumption)), ..run })
+        run.refuse(&run.preflight())?;
+        if let Some(recording) = &mut run.recording {
+            report.steps.iter().for_each(|step| recording.note(step, &run.secrets));
+        }
+        Ok(Run { claim: Some(claim), ..run })
     }
 
-    fn prepare_after(
-        earlier: Values,
+    fn new(
         workflow: &'w Workflow,
         executors: Executors,
-        given: Given,
+        inputs: RunInputs,
         options: Options,
     ) -> Result<Run<'w>, Error> {
-        let secrets = Secrets::from_environment(&workflow.config.secrets);
-        let mut problems = Vec::new();
-        let inputs = inputs::resolve(workflow, given, earlier, &mut problems);
-        preflight::check(workflow, &executors, &options, &mut problems);
-        Error::unless_empty(
-            problems.iter().map(|problem| secrets.mask(problem, 1024).into_owned()).collect(),
-        )?;
+        let replayed =
+            options.replay.as_ref().map(|it| Recording::read(it)?.outputs(&workflow.plan));
+        let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+        let settings = Settings {
+            slots: options.jobs.unwrap_or_else(processors),
+            refresh_cache: options.no_cache,
+            allow_unchecked: options.allow_unchecked,
+            models: Models::choose(workflow, &options),
+            recorded: replayed.transpose()?.unwrap_or_default(),
+        };
         let contents = Contents::new(&workflow.root);
-        let steps = describe_steps(workflow, &inputs.all, &contents);
-        Ok(Run { workflow, executors, options, inputs, secrets, contents, steps, resumed: None })
+        Ok(Run {
+            workflow,
+            executors,
+            settings,
+            recording: options.record.as_deref().map(Recording::to_add_to).transpose()?,
+            options,
+            secrets: Secrets::from_environment(&workflow.config.secret_variables()),
+            steps: describe_steps(workflow, &inputs.all, &contents),
+            inputs,
+            contents,
+            claim: None,
+            resumption: Resumption::default(),
+        })
+    }
+
+    fn preflight(&self) -> Vec<String> {
+        let Run { workflow, executors, settings, options, inputs, resumption, .. } = self;
+        let (has_budget, run_inputs, past) =
+            (options.budget_usd.is_some(), &inputs.all, &resumption.past);
+        Preflight { workflow, executors, settings, has_budget, run_inputs, past }.problems()
+    }
+
+    fn refuse(&self, problems: &[String]) -> Result<(), Error> {
+        Error::unless_empty(
+            problems.iter().map(|it| self.secrets.mask(it, 1024).into_owned()).collect(),
+        )
     }
 
     /// Runs to the end, or until `interrupt` completes and every process has been ended.
     pub async fn execute(
         self,
         observer: Arc<dyn Observer>,
+        notifier: Arc<dyn Notifier>,
         interrupt: impl Future<Output = ()>,
     ) -> Result<(RunFolder, Report), Error> {
-        let Run { workflow, executors, options, inputs, secrets, contents, steps, resumed } = self;
+        let Run {
+            workflow, executors, options, settings, inputs, secrets, contents, steps, ..
+        } = self;
+        let Resumption { past, generations, reset, warnings } = self.resumption;
         let (plan, store) = (&workflow.plan, Store::of(&workflow.root));
-        let (mut claim, Resumption { past, generations, reset, warnings }) = match resumed {
-            Some(resumed) => resumed,
-            None => (store.create_run()?.claim_new()?, Resumption::default()),
-        };
+        let mut claim = self.claim.map_or_else(|| store.create_run()?.claim_new(), Ok)?;
         warnings.iter().for_each(|warning| observer.warn(warning));
         if claim.report.status == RunStatus::Interrupted {
             end_leftovers(&claim)?;
         }
 
-        let folder = claim.folder.clone();
-        let path: PathBuf =
-            workflow.path.strip_prefix(&workflow.root).unwrap_or(&workflow.path).into();
-        let machine = Machine::new(plan, Settings::from(&options), inputs.all.clone(), past);
+        let (root, folder) = (workflow.root.clone(), claim.folder.clone());
+        let path: PathBuf = workflow.path.strip_prefix(&root).unwrap_or(&workflow.path).into();
+        let machine = Machine::new(plan, settings, inputs.all.clone(), past);
+        let (meter, charges) = Meter::new(options.budget_usd, claim.report.cost());
         let stop = CancellationToken::new();
-        let root = workflow.root.clone();
+        let askers = plan.ids().filter(|id| plan[*id].may_ask_a_person());
         let jobs = Jobs {
             plan,
             workflow: path.display().to_string(),
             run_inputs: inputs.all,
             generations,
             definitions: Stamp::of_files(steps.iter().map(|step| &step.stamp)),
+            stamps: askers.map(|id| (id, steps[id.index()].stamp.clone())).collect(),
             output_folder: folder.output_folder(options.out.as_deref()),
             cache: store.cache(),
             is_cache_broken: Cell::new(false),
@@ -153,16 +176,16 @@ impl<'w> Run<'w> {
             stop,
             around: Arc::new(Surroundings {
                 root,
-                folder: folder.clone(),
+                folder,
                 executors,
-                tools: plan.tools.clone(),
+                meter,
                 secrets,
                 observer,
                 contents,
             }),
         };
         let opening = Opening {
-            run_id: folder.id.clone(),
+            run_id: claim.folder.id.clone(),
             at: Timestamp::now(),
             workflow: path,
             inputs: inputs.given,
@@ -173,14 +196,23 @@ impl<'w> Run<'w> {
         };
 
         let records = [Record::Opened(Box::new(opening))].into_iter().chain(reset).collect();
-        let result = Driver::new(&jobs, &mut claim).drive(records, machine, interrupt).await;
+        let notices = Notices::new(workflow, notifier, jobs.around.clone());
+        let mut sidelines = Sidelines { charges, notices, recording: self.recording };
+        let mut interrupt = pin!(interrupt.fuse());
+        let driver = Driver::new(&jobs, &mut claim, &mut sidelines);
+        let result = driver.drive(records, machine, interrupt.as_mut()).await;
         // Interpreters exit while the journal closes. The lock must outlast both.
-        let Claim { report, journal, lock, .. } = claim;
-        let executors =
-            join_all(jobs.around.executors.0.values().map(|executor| executor.finish()));
-        tokio::join!(biased; executors, async { drop(journal) });
+        let Claim { folder, report, journal, lock } = claim;
+        tokio::join!(biased; jobs.around.executors.finish(), async { drop(journal) });
         drop(lock);
-        result.map(|()| (folder, report))
+        let saved = sidelines.recording.as_mut().map_or(Ok(()), |it| it.save(&report));
+        tokio::select! {
+            biased;
+            _ = sidelines.notices.under_way.join_all() => {}
+            () = interrupt => {}
+            () = tokio::time::sleep(LAST_WORDS), if report.status == RunStatus::Cancelled => {}
+        }
+        result.and(saved).map(|()| (folder, report))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use aho_corasick::AhoCorasick;
+use serde_json::Value;
 
 const MASK: &str = "***";
 
@@ -39,7 +40,7 @@ impl Secrets {
             // Logs are masked a line at a time, and may quote a value as JSON or Python does.
             let parts = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_PART);
             forms.extend(parts.map(String::from));
-            let quoted = serde_json::Value::from(value.as_str()).to_string();
+            let quoted = Value::from(value.as_str()).to_string();
             let quoted = &quoted[1..quoted.len() - 1];
             let in_python = value.replace('\\', "\\\\").replace('\'', "\\'");
             let in_ascii = quoted.encode_utf16().map(|unit| match u8::try_from(unit) {
@@ -54,6 +55,17 @@ impl Secrets {
 
     pub fn longest(&self) -> usize {
         self.finder.as_ref().map_or(0, AhoCorasick::max_pattern_len)
+    }
+
+    pub fn mask_value(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.mask(text, usize::MAX).into(),
+            Value::Array(items) => items.iter().map(|item| self.mask_value(item)).collect(),
+            Value::Object(members) => {
+                members.iter().map(|(key, it)| (key.clone(), self.mask_value(it))).collect()
+            }
+            other => other.clone(),
+        }
     }
 
     /// Masks, and only then shortens to about `limit` bytes: a cut secret would not be found.

@@ -17,6 +17,8 @@ use walkdir::WalkDir;
 use crate::store::DATA_FOLDER;
 
 const DEFINITION: &str = "definition";
+const TEXT: &str = "text";
+const MODEL: &str = "model";
 const FILE: &str = "file:";
 const INPUT: &str = "input:";
 
@@ -30,6 +32,7 @@ pub struct Stamp(IndexMap<String, String>);
 #[derive(Debug, PartialEq)]
 pub(crate) enum Change<'s> {
     Definition,
+    Model,
     File(&'s str),
     Input(&'s str),
 }
@@ -39,6 +42,9 @@ impl Stamp {
     pub(crate) fn of_definition(step: &Step, contents: &Contents) -> Stamp {
         let mut stamp = Stamp::default();
         stamp.0.insert(DEFINITION.into(), short(step.task.digest.into()));
+        if step.wording.as_ref().is_some_and(|wording| wording.is_the_tasks_own()) {
+            stamp.0.insert(TEXT.into(), hash_value(&step.task.text.as_deref().into()));
+        }
         stamp.with_files(&step.files, contents)
     }
 
@@ -59,6 +65,10 @@ impl Stamp {
 
     pub(crate) fn add_input(&mut self, name: &str, hash: String) {
         self.0.insert(format!("{INPUT}{name}"), hash);
+    }
+
+    pub(crate) fn add_model(&mut self, fingerprint: Option<String>) {
+        self.0.insert(MODEL.into(), hash_value(&fingerprint.into()));
     }
 
     pub(crate) fn has_file(&self, path: &str) -> bool {
@@ -98,9 +108,12 @@ impl Stamp {
         let name = |part: &'s String| match (part.strip_prefix(FILE), part.strip_prefix(INPUT)) {
             (Some(path), _) => Change::File(path),
             (_, Some(name)) => Change::Input(name),
+            _ if part == MODEL => Change::Model,
             _ => Change::Definition,
         };
-        differing.map(|(part, _)| part).chain(gone).map(name).collect()
+        let mut changes: Vec<_> = differing.map(|(part, _)| part).chain(gone).map(name).collect();
+        changes.dedup();
+        changes
     }
 }
 
@@ -111,6 +124,7 @@ impl<'s> Change<'s> {
     pub fn list(changes: &[Change]) -> String {
         let words = changes.iter().map(|change| match change {
             Change::Definition => "its definition".to_owned(),
+            Change::Model => "its model".to_owned(),
             Change::File(path) => (*path).to_owned(),
             Change::Input(name) => format!("the input `{name}`"),
         });

@@ -156,7 +156,7 @@ impl World {
         let past = resumption(plan, &steps, &report, &[], &[]).unwrap().past;
         let mut machine = Machine::new(
             plan,
-            Settings { slots: self.slots, refresh_cache: false },
+            Settings { slots: self.slots, ..Settings::default() },
             Values::new(),
             past,
         );
@@ -278,8 +278,7 @@ fn an_answer_that_comes_twice_changes_nothing() {
     };
     let world = World { steps: vec![step], aborts: true, slots: 1, seed: 0 };
     let plan = world.plan();
-    let mut machine =
-        Machine::new(&plan, Settings { slots: 1, refresh_cache: false }, Values::new(), Vec::new());
+    let mut machine = Machine::new(&plan, Settings::default(), Values::new(), Vec::new());
     let Some(Command::Perform(ticket, ..)) = machine.apply(Duration::ZERO, Event::Start).pop()
     else {
         panic!("no job")

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 /// Chooses the format by the file's extension. Anything unknown is YAML, which includes JSON.
 pub fn parse(path: &Path, text: &str) -> Result<Value, String> {
-    let extension = path.extension().map(|extension| extension.to_ascii_lowercase());
-    match extension.as_ref().and_then(|extension| extension.to_str()) {
+    match extension(path).as_deref() {
         Some("json") => serde_json::from_str(text).map_err(|error| error.to_string()),
         Some("toml") => {
             let table = text.parse::<toml::Table>().map_err(|error| error.to_string())?;
@@ -15,6 +14,21 @@ pub fn parse(path: &Path, text: &str) -> Result<Value, String> {
         }
         _ => yaml(text),
     }
+}
+
+/// JSON or YAML, by the file's extension. TOML has no null.
+pub fn write(path: &Path, value: &impl serde::Serialize) -> Result<String, String> {
+    match extension(path).as_deref() {
+        Some("json") => {
+            Ok(serde_json::to_string_pretty(value).map_err(|error| error.to_string())? + "\n")
+        }
+        Some("toml") => Err("TOML cannot hold every value; name a `.yaml` or `.json` file".into()),
+        _ => serde_yaml::to_string(value).map_err(|error| error.to_string()),
+    }
+}
+
+fn extension(path: &Path) -> Option<String> {
+    Some(path.extension()?.to_str()?.to_ascii_lowercase())
 }
 
 pub fn yaml(text: &str) -> Result<Value, String> {

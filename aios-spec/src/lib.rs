@@ -6,20 +6,23 @@
 
 mod analysis;
 mod check;
-mod config;
+pub mod config;
 pub mod data;
 mod diagnostic;
 mod files;
 pub mod model;
 pub mod plan;
+mod prompt;
 mod read;
 mod source;
 mod syntax;
 pub mod types;
 
 pub use analysis::{Analysis, LoadError, Workflow};
+pub use check::parse_version;
 pub use config::{CONFIG_FILE, Config, find_root};
 pub use diagnostic::{Code, Diagnostic, Severity, closest};
 pub use files::{Disk, FileKind, Files};
 pub use plan::{Plan, Step, StepId};
+pub use prompt::Wording;
 pub use source::{Location, Sources, Span, Spanned};

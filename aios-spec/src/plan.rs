@@ -12,8 +12,9 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Destination, ExecutorKind, Output, Phase, Task};
-use crate::types::{Schema, Schemas, Type};
+use crate::model::{Destination, ExecutorKind, Output, Phase, Task, Tool};
+use crate::prompt::Wording;
+use crate::types::{Schema, Schemas, Type, object_schema};
 
 /// The name by which a rule on one value reaches that value.
 pub const SUBJECT: &str = "__subject";
@@ -36,7 +37,6 @@ pub struct Plan {
     /// What a run can be given, and everything that uses each.
     pub run_inputs: IndexMap<String, Vec<RunInputUse>>,
     pub schemas: Schemas,
-    pub tools: BTreeMap<String, ToolPlan>,
     pub state_file: String,
 }
 
@@ -53,6 +53,10 @@ pub struct Step {
     pub replaces: BTreeMap<String, StepId>,
     /// What a Worker runs.
     pub work: Option<Work>,
+    /// What a model is told.
+    pub wording: Option<Box<Wording>>,
+    /// Those of its Tools that `aios.toml` defines.
+    pub tools: Arc<[ToolPlan]>,
     pub gates: Vec<Gate>,
     pub skips: Vec<Skip>,
     pub fallback: Option<Compiled>,
@@ -100,12 +104,32 @@ pub enum RunInputUse {
 pub struct Gate {
     pub phase: Phase,
     pub description: String,
+    /// A `validação` in prose, which says more than the description.
+    pub prose: Option<String>,
     pub test: Test,
     pub blocking: bool,
     /// The input or output that a `validação` stands on. With no value there, it does not apply.
     pub subject: Option<String>,
     pub error_message: Option<String>,
     pub rollback: bool,
+}
+
+impl Gate {
+    /// It blocks, and no code can decide it.
+    pub fn needs_a_judge(&self) -> bool {
+        self.blocking && matches!(self.test, Test::Prose | Test::Manual)
+    }
+
+    /// What a judge is to decide.
+    pub fn criterion(&self) -> String {
+        let more = self.prose.as_ref().map(|prose| format!(" ({prose})"));
+        self.description.clone() + &more.unwrap_or_default()
+    }
+
+    /// `why` it failed, after the author's own words for that.
+    pub fn explain(&self, why: String) -> String {
+        self.error_message.as_ref().map(|own| format!("{own} ({why})")).unwrap_or(why)
+    }
 }
 
 #[derive(Debug)]
@@ -134,10 +158,16 @@ pub enum Described {
     SoleOutput,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct ToolPlan {
+    pub name: String,
     pub work: Work,
     pub timeout: Duration,
+    pub description: Option<String>,
+    /// The object that a model must pass.
+    pub parameters: Option<Type>,
+    /// The author says that a call costs money.
+    pub is_paid: bool,
 }
 
 /// What the steps' own `Performance` sections add up to.
@@ -176,6 +206,21 @@ impl Plan {
             .collect()
     }
 
+    /// The JSON Schema of the step's outputs. A Template's schema says more than a type does.
+    pub fn output_schema(&self, step: &Step) -> Option<Value> {
+        let property = |output: &Output| {
+            let described = step.schemas.iter().find_map(|(described, schema)| match described {
+                Described::Inputs => None,
+                Described::Outputs => schema.inlined()["properties"].get(&*output.name),
+                Described::SoleOutput => Some(schema.inlined()),
+            });
+            let schema = described.cloned().unwrap_or_else(|| output.ty.to_schema(&self.schemas));
+            (output.name.value.clone(), schema, true)
+        };
+        let outputs = &step.task.outputs;
+        (!outputs.is_empty()).then(|| object_schema(outputs.iter().map(property), false))
+    }
+
     pub fn estimate(&self) -> Estimate {
         let path = self.critical_path();
         let durations = path.iter().filter_map(|id| self[*id].task.performance.duration_expected);
@@ -198,10 +243,10 @@ impl Step {
         self.task.executor.as_ref().map_or(ExecutorKind::Worker, |executor| **executor)
     }
 
-    /// Its executor, then the one to fall back on.
-    pub fn executors(&self) -> impl Iterator<Item = ExecutorKind> {
-        let declared = [&self.task.executor, &self.task.error_handling.fallback_executor];
-        declared.into_iter().flatten().map(|executor| **executor)
+    /// A Worker with nothing to run is no second choice.
+    pub fn second_executor(&self) -> Option<ExecutorKind> {
+        let second = self.task.executors().nth(1);
+        second.filter(|second| *second != ExecutorKind::Worker || self.work.is_some())
     }
 
     pub fn rolls_back(&self) -> bool {
@@ -229,14 +274,24 @@ impl Step {
         self.task.performance.duration_expected.map(|time| time.as_millis() as u64)
     }
 
+    pub fn may_ask_a_person(&self) -> bool {
+        self.task.executors().any(|it| it == ExecutorKind::Humano)
+            || self.gates.iter().any(Gate::needs_a_judge)
+    }
+
+    pub fn checks_call(&self, tool: &String) -> bool {
+        self.gates
+            .iter()
+            .any(|gate| matches!(&gate.test, Test::Code(code) if code.names.contains(tool)))
+    }
+
     pub fn gates(&self, phase: Phase) -> impl Iterator<Item = &Gate> {
         self.gates.iter().filter(move |gate| gate.phase == phase)
     }
 
-    /// The author says that its scripts or tools cost money, and nothing reports how much.
+    /// The author says that its work or its tools cost money, and nothing reports how much.
     pub fn spends_unseen(&self) -> bool {
-        let mut tool_costs = self.task.tools.iter().filter_map(|tool| tool.cost.as_deref());
         self.task.performance.cost_estimated.is_some_and(|cost| cost > 0.0)
-            || tool_costs.any(|cost| !crate::read::is_free(cost))
+            || self.task.tools.iter().any(Tool::is_paid)
     }
 }

@@ -11,7 +11,9 @@ use crate::{load, terminal};
 const UNDRAWABLE: [Code; 3] = [Code::NoTask, Code::UnreadableFile, Code::Cycle];
 
 pub fn graph(args: &Graph) -> anyhow::Result<Exit> {
-    let workflow = load::workflow(&args.path, |diagnostic| UNDRAWABLE.contains(&diagnostic.code))?;
+    let analysis = load::analyse(std::slice::from_ref(&args.path))?;
+    let workflow =
+        load::workflow(analysis, &args.path, |diagnostic| UNDRAWABLE.contains(&diagnostic.code))?;
     let drawing = Drawing::of(&workflow.plan);
     match args.format {
         GraphFormat::Text => terminal::print_text(&drawing.text()),

@@ -9,7 +9,7 @@ use crate::args::{Runs, Show};
 use crate::exit::Exit;
 use crate::json::RunJson;
 use crate::terminal::{self, Stream, indented};
-use crate::{summary, words};
+use crate::{question, summary, words};
 
 pub fn runs(args: &Runs) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
@@ -66,9 +66,21 @@ pub fn show(args: &Show) -> anyhow::Result<Exit> {
     let (stream, width) = (Stream::Stdout, summary::name_width(&report));
     let mut text = String::new();
     for step in &report.steps {
-        text += &summary::step_lines(step, width, stream);
+        text += &summary::step_line(step, width, stream);
+        text += &indented("    ", step.error.as_deref().unwrap_or_default());
         for check in step.checks.iter().filter(|check| !check.blocks()) {
             text += &stream.dim(indented("    ", &check.to_string()));
+        }
+        let answers = step
+            .answers
+            .iter()
+            .map(|it| format!("answered by {} at {}", it.by, words::moment(it.at)));
+        let tokens = step.tokens.map(|tokens| format!("tokens: {}", words::tokens(tokens)));
+        text.extend(answers.chain(tokens).map(|line| stream.dim(indented("    ", &line))));
+        if let Some(question) = step.open_question() {
+            text.extend(
+                question::describe(question, stream).lines().map(|line| format!("  {line}\n")),
+            );
         }
         let log = folder.log_path(&step.info.id);
         if step.attempts > 0 && log.exists() {

@@ -1,11 +1,13 @@
 //! One file for each subcommand.
 
+mod answer;
 mod graph;
 mod history;
 mod init;
 mod run;
 mod validate;
 
+pub use answer::answer;
 pub use graph::graph;
 pub use history::{runs, show};
 pub use init::init;

@@ -1,17 +1,17 @@
 //! `aios run` and `aios resume`
 
 use std::io::IsTerminal;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
 
+use aios_exec_agente::Agente;
 use aios_exec_worker::Worker;
-use aios_run::{Executors, Given, Options, Report, Run, RunFolder, RunStatus, StepStatus, Store};
+use aios_notify::Channels;
+use aios_run::{Executors, Options, Report, Run, RunFolder, RunStatus, Store};
+use aios_spec::Workflow;
 use aios_spec::model::ExecutorKind;
-use aios_spec::{Disk, Files, Workflow};
-use anyhow::{Context, bail};
+use anyhow::Context;
 use serde_json::{Value, json};
-
-use unicode_normalization::UnicodeNormalization;
 
 use crate::args::{self, Running};
 use crate::draw::Drawing;
@@ -19,78 +19,65 @@ use crate::exit::Exit;
 use crate::json::RunJson;
 use crate::progress::Progress;
 use crate::terminal::{self, Stream};
-use crate::{load, signals, summary};
+use crate::{form, load, signals, summary};
 
 /// The embedded JavaScript engine recurses on the threads that run it.
 const THREAD_STACK: usize = 8 << 20;
 
 pub fn run(args::Run { path, dry_run, running }: args::Run) -> anyhow::Result<Exit> {
-    let workflow = load::workflow(&path, load::is_error)?;
     let options = options(&running, &Options::default())?;
-    let run = Run::prepare(&workflow, executors(&workflow), given(&running)?, options)?;
-    if dry_run { rehearse(&workflow, running.json) } else { execute(run, &workflow, running.json) }
+    let workflow = load::runnable(&path, options.replay.as_deref())?;
+    let run = Run::prepare(
+        &workflow,
+        executors(&workflow, &options),
+        load::given(&running.values)?,
+        options,
+    )?;
+    if dry_run { rehearse(&workflow, running.json) } else { execute(run, &workflow, &running) }
 }
 
 pub fn resume(args::Resume { run, from, running }: args::Resume) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
     let claim = store.find(run.as_deref())?.claim()?;
-    let (report, changes_inputs) =
-        (&claim.report, !running.input.is_empty() || running.inputs.is_some());
+    let (report, values) = (&claim.report, &running.values);
+    let changes_inputs = !values.input.is_empty() || values.inputs.is_some();
     if report.status == RunStatus::Succeeded && from.is_empty() && !changes_inputs {
         terminal::tell(
             "This run has succeeded already. To repeat a part of it, add `--from STEP`.\n",
         );
         return conclude(report, &claim.folder, store.root(), running.json);
     }
-    let workflow = load::workflow(&store.root().join(&report.opening.workflow), load::is_error)?;
     let options = options(&running, &report.opening.options)?;
-    let run = Run::prepare_resumed(
-        &workflow,
-        executors(&workflow),
-        given(&running)?,
-        options,
-        claim,
-        &from,
-    )?;
-    execute(run, &workflow, running.json)
+    let workflow =
+        load::runnable(&store.root().join(&report.opening.workflow), options.replay.as_deref())?;
+    let executors = executors(&workflow, &options);
+    let run =
+        Run::prepare_resumed(&workflow, executors, load::given(values)?, options, claim, &from)?;
+    execute(run, &workflow, &running)
 }
 
-fn executors(workflow: &Workflow) -> Executors {
-    Executors::default().with(ExecutorKind::Worker, Worker::new(workflow.config.interpreters()))
+fn executors(Workflow { config, .. }: &Workflow, options: &Options) -> Executors {
+    Executors::default()
+        .with(ExecutorKind::Worker, Worker::new(config.interpreters()))
+        .with(ExecutorKind::Agente, Agente::new(config.clone(), options.jobs))
 }
 
 /// A resumed run keeps the options that it began with, unless they are given anew.
 fn options(running: &Running, earlier: &Options) -> anyhow::Result<Options> {
-    let out = running
-        .out
-        .as_ref()
-        .map(std::path::absolute)
-        .transpose()
-        .context("cannot use the `--out` folder")?;
+    let path = |given: &Option<PathBuf>, earlier: &Option<PathBuf>| {
+        let path = given.as_ref().or(earlier.as_ref()).map(std::path::absolute);
+        path.transpose().context("an option has an empty path")
+    };
     Ok(Options {
         jobs: running.jobs.map(usize::from).or(earlier.jobs),
         no_cache: running.no_cache || earlier.no_cache,
         allow_unchecked: running.allow_unchecked || earlier.allow_unchecked,
-        out: out.or(earlier.out.clone()),
+        out: path(&running.out, &earlier.out)?,
+        model: running.model.clone().or(earlier.model.clone()),
+        budget_usd: running.budget.map_or(earlier.budget_usd, |budget| budget.0),
+        record: path(&running.record, &earlier.record)?,
+        replay: path(&running.replay, &earlier.replay)?,
     })
-}
-
-fn given(running: &Running) -> anyhow::Result<Given> {
-    let read = |path: &Path| -> anyhow::Result<Vec<(String, Value)>> {
-        match aios_spec::data::parse(path, &Disk.read(path)?).map_err(anyhow::Error::msg)? {
-            Value::Object(values) => {
-                Ok(values.into_iter().map(|(name, it)| (name.nfc().collect(), it)).collect())
-            }
-            Value::Null => Ok(Vec::new()),
-            _ => bail!("it should map each input's name to its value"),
-        }
-    };
-    let values = running
-        .inputs
-        .as_ref()
-        .map(|path| read(path).with_context(|| format!("cannot read {}", path.display())));
-    let (texts, folder) = (running.input.clone(), std::env::current_dir()?);
-    Ok(Given { values: values.transpose()?.unwrap_or_default(), texts, folder })
 }
 
 fn rehearse(workflow: &Workflow, as_json: bool) -> anyhow::Result<Exit> {
@@ -110,34 +97,32 @@ fn rehearse(workflow: &Workflow, as_json: bool) -> anyhow::Result<Exit> {
     Ok(Exit::Succeeded)
 }
 
-fn execute(run: Run, workflow: &Workflow, as_json: bool) -> anyhow::Result<Exit> {
+fn execute(run: Run, workflow: &Workflow, running: &Running) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_stack_size(THREAD_STACK)
         .build()?;
     let interrupt = runtime.block_on(async { signals::listen() })?;
-    let progress = Arc::new(Progress::new());
-    let ended = runtime.block_on(run.execute(progress.clone(), interrupt));
-    progress.finish();
-    // From here on steps may have run, so no failure may claim that nothing did.
-    let concluded = ended.map_err(anyhow::Error::from).and_then(|(folder, report)| {
-        mention_missing_notifiers(workflow, &report);
-        conclude(&report, &folder, &workflow.root, as_json)
-    });
-    Ok(concluded.inspect_err(terminal::report_error).unwrap_or(Exit::Failed))
-}
-
-fn mention_missing_notifiers(workflow: &Workflow, report: &Report) {
-    for id in workflow.plan.ids().filter(|id| report[*id].status == StepStatus::Failed) {
-        let task = &workflow.plan[id].task;
-        for channel in task.error_handling.notification.iter().filter(|channel| *channel != "log") {
-            let message = format!(
-                "{} asks for a notification by {channel}, which this version cannot send",
-                task.label()
-            );
-            terminal::tell(&terminal::warning(&message));
+    let (caller, calls) = mpsc::channel();
+    let has_forms = form::keyboard::is_at_hand();
+    let progress = Arc::new(Progress::new(has_forms.then_some(caller), running.wait));
+    let notifier = Arc::new(Channels(workflow.config.notify.clone()));
+    let ended = std::thread::scope(|threads| {
+        if has_forms {
+            threads.spawn(|| form::attend(calls, workflow, &progress));
         }
-    }
+        let ended = runtime.block_on(run.execute(progress.clone(), notifier, interrupt));
+        progress.close_forms();
+        ended
+    });
+    progress.finish();
+    // A look-up of a host's name cannot be cancelled, and must not hold up the exit.
+    runtime.shutdown_background();
+    // From here on steps may have run, so no failure may claim that nothing did.
+    let concluded = ended
+        .map_err(anyhow::Error::from)
+        .and_then(|(folder, report)| conclude(&report, &folder, &workflow.root, running.json));
+    Ok(concluded.inspect_err(terminal::report_error).unwrap_or(Exit::Failed))
 }
 
 fn conclude(

@@ -68,6 +68,18 @@ impl Bars {
         }
     }
 
+    /// While they are hidden, nothing of theirs reaches the terminal.
+    pub fn show(&self, is_shown: bool) {
+        let mut scene = self.scene();
+        scene.flush(&self.display);
+        let _ = self.display.clear();
+        self.display.set_draw_target(if is_shown {
+            ProgressDrawTarget::stderr()
+        } else {
+            ProgressDrawTarget::hidden()
+        });
+    }
+
     pub fn note(&self, record: &Record, report: &Report, width: usize) {
         let mut scene = self.scene();
         match record {
@@ -99,6 +111,7 @@ impl Bars {
                     activity.note = ", waiting to try again".into();
                 }
             }
+            Record::Asked { step, .. } => drop(scene.active.remove(step)),
             Record::Settled(settlement) => {
                 scene.active.remove(&settlement.step);
                 scene.settled += 1;

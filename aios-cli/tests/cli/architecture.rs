@@ -6,13 +6,17 @@ use serde_json::Value;
 
 use crate::project::repository;
 
-const MAY_USE: [(&str, &[&str]); 6] = [
+const MAY_USE: [(&str, &[&str]); 10] = [
+    ("aios-http", &[]),
+    ("aios-scripted", &[]),
     ("aios-js", &[]),
     ("aios-process", &[]),
     ("aios-plugin-api", &[]),
     ("aios-spec", &["aios-js", "aios-plugin-api"]),
     ("aios-run", &["aios-js", "aios-process", "aios-plugin-api", "aios-spec"]),
     ("aios-exec-worker", &["aios-js", "aios-process", "aios-plugin-api"]),
+    ("aios-exec-agente", &["aios-http", "aios-process", "aios-plugin-api", "aios-spec"]),
+    ("aios-notify", &["aios-http", "aios-plugin-api", "aios-run", "aios-spec"]),
 ];
 
 #[test]

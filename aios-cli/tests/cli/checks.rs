@@ -80,7 +80,7 @@ fn prose_is_never_passed() {
         ("acceptance-criteria", "manual_check: true"),
     ] {
         let project = checking(phase, &format!("blocker: true\n{keys}"));
-        project.run(&[]).exits(2).says("needs a person's judgement");
+        project.run(&[]).exits(3).says("waiting for a person");
         let ran = project.run(&["--allow-unchecked"]).exits(0).says("to check  1 double: It holds");
         assert_eq!(ran.each("checks")[0][0]["result"], "unchecked");
     }

@@ -98,10 +98,10 @@ fn unreadable_files_are_named_with_the_cause() {
 
 #[test]
 fn a_run_that_needs_another_executor_is_refused_before_it_starts() {
-    let agente = step("2", "think", "").replace("Worker", "Agente");
+    let agente = step("2", "think", "").replace("Worker", "Clone");
     let project = Project::of(&[step("1", "touch", "**Scripts:**\n- touch.sh"), agente])
         .with("touch.sh", "touch ran");
-    project.run(&[]).exits(2).says("this version has no Agente executor, so it cannot run Step 2");
+    project.run(&[]).exits(2).says("this version has no Clone executor, so it cannot run Step 2");
     assert!(!project.path("ran").exists());
 }
 

@@ -107,7 +107,7 @@ fn branches(handling: &str) -> Project {
 #[test]
 fn one_failed_branch_fails_the_run_blocks_what_needs_it_and_can_be_resumed() {
     let project = branches("- abort_workflow: false\n- notification: log + email");
-    let ran = project.run(&["-j1"]).exits(1).says("Step A asks for a notification by email");
+    let ran = project.run(&["-j1"]).exits(1).says("cannot notify by email: add `[notify.email]`");
     assert_eq!(ran.json()["status"], "failed");
     assert_eq!(ran.statuses(), ["failed", "succeeded", "blocked"]);
 

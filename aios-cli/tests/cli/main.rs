@@ -1,16 +1,25 @@
 //! Tests through the real binary, with real scripts, interpreters and journals.
 
+mod agente;
 mod architecture;
+mod budget;
 mod cache;
 mod checks;
 mod commands;
 mod data;
 mod failures;
+mod form;
 mod graph;
+mod humano;
 mod inputs;
+mod judges;
 mod manual;
+mod notifications;
 mod processes;
 mod project;
+mod providers;
+mod replay;
 mod resume;
 mod rollback;
+mod tools;
 mod workers;

@@ -5,12 +5,17 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use aios_scripted::Server;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
+const OUTSIDE: [&str; 7] =
+    ["AIOS_", "ANTHROPIC_", "OLLAMA_", "OPENAI_", "OPENROUTER_", "SLACK_", "SMTP_"];
+
 pub struct Project {
     folder: TempDir,
+    environment: Vec<(String, String)>,
 }
 
 pub struct Ran {
@@ -29,13 +34,21 @@ pub fn step(id: &str, task: &str, rest: &str) -> String {
     format!("## Step {id}: Test\n\n{header}\n{}\n{empty}\n", rest.trim_matches('\n'))
 }
 
+pub fn agente(id: &str, task: &str, rest: &str) -> String {
+    step(id, task, rest).replacen("Worker", "Agente", 1)
+}
+
+pub fn humano(id: &str, task: &str, rest: &str) -> String {
+    step(id, task, rest).replacen("Worker", "Humano", 1)
+}
+
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
 impl Project {
     pub fn empty() -> Project {
-        Project { folder: tempfile::tempdir().unwrap() }
+        Project { folder: tempfile::tempdir().unwrap(), environment: Vec::new() }
     }
 
     pub fn of(steps: &[String]) -> Project {
@@ -45,6 +58,16 @@ impl Project {
     pub fn with(self, name: &str, content: &str) -> Project {
         self.write(name, content);
         self
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Project {
+        self.environment.push((name.into(), value.into()));
+        self
+    }
+
+    /// Its model is `openai/test`, at `server`.
+    pub fn asking(self, server: &Server) -> Project {
+        self.env("AIOS_MODEL", "openai/test").env("OPENAI_BASE_URL", &format!("{}/v1", server.url))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -84,6 +107,13 @@ impl Project {
             .current_dir(self.path(""))
             .env("PWD", self.path(""))
             .env("NO_COLOR", "1");
+        // No test may reach a real provider or channel, whatever the developer has set.
+        for (name, _) in
+            std::env::vars().filter(|(name, _)| OUTSIDE.iter().any(|it| name.starts_with(it)))
+        {
+            command.env_remove(name);
+        }
+        command.envs(self.environment.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -102,6 +132,18 @@ impl Project {
 
     pub fn resume(&self, options: &[&str]) -> Ran {
         self.aios(&[&["resume", "--json"], options].concat())
+    }
+
+    /// Answers a step of the latest run. Each of `values` is `NAME=VALUE`.
+    pub fn answer(&self, step: &str, values: &[&str]) -> Ran {
+        let report = self.aios(&["show", "--json"]).json();
+        let mut arguments = vec!["answer", report["run_id"].as_str().unwrap(), step];
+        arguments.extend(values.iter().flat_map(|value| ["-i", value]));
+        self.aios(&arguments)
+    }
+
+    pub fn wait_for_question(&self) {
+        wait_until("a question", || self.aios(&["show", "--json"]).stdout.contains("aios answer"));
     }
 
     pub fn wait_for(&self, name: &str) -> String {
@@ -152,6 +194,16 @@ impl Ran {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout)
             .unwrap_or_else(|_| panic!("no JSON; stderr:\n{}", self.stderr))
+    }
+
+    /// The result and the judge of each of a step's checks, as in `passed by model`.
+    #[track_caller]
+    pub fn verdicts(&self, step: usize) -> Vec<String> {
+        let word = |check: &Value| {
+            let words = [&check["result"], &check["by"]].into_iter().filter_map(Value::as_str);
+            words.collect::<Vec<_>>().join(" by ")
+        };
+        self.each("checks")[step].as_array().unwrap().iter().map(word).collect()
     }
 
     /// One field of every step.

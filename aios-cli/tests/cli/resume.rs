@@ -173,11 +173,11 @@ fn a_run_resumed_from_any_prefix_of_its_journal_ends_as_the_unbroken_run() {
 fn a_newer_or_damaged_journal_is_refused_and_left_alone() {
     let project = two_steps("exit 1");
     let path = project.run_folder(&project.run(&[]).exits(1).json()).join("journal.db");
-    Connection::open(&path).unwrap().execute_batch("PRAGMA user_version = 2").unwrap();
+    Connection::open(&path).unwrap().execute_batch("PRAGMA user_version = 99").unwrap();
     project
         .resume(&[])
         .exits(2)
-        .says("it is in format 2, and this aios reads up to 1; upgrade aios");
+        .says("it is in format 99, and this aios reads up to 2; upgrade aios");
 
     std::fs::write(&path, "rubbish ".repeat(1000)).unwrap();
     project.resume(&[]).exits(2).says("journal.db: file is not a database");

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use aios_plugin_api::Values;
 use aios_spec::types::Type;
-use aios_spec::{Disk, Files, Plan, Workflow, closest};
+use aios_spec::{Disk, Files, Plan, Workflow};
 use serde_json::Value;
 
-use super::type_of;
 use crate::values::depth;
 
 /// The JSON reader stops at 128, and the journal wraps an input in a few levels of its own.
@@ -26,26 +25,29 @@ pub struct Given {
 }
 
 impl Given {
-    pub(super) fn names(&self) -> Vec<String> {
+    pub(crate) fn names(&self) -> Vec<String> {
         let of_values = self.values.iter().map(|(name, _)| name);
         of_values.chain(self.texts.iter().map(|(name, _)| name)).cloned().collect()
     }
 
-    pub(super) fn read(self, workflow: &Workflow, problems: &mut Vec<String>) -> Values {
+    /// `noun` is what messages call a value. `type_of` refuses a name that is not wanted.
+    pub(crate) fn read<'t>(
+        self,
+        workflow: &Workflow,
+        noun: &str,
+        type_of: impl Fn(&str) -> Result<&'t Type, String>,
+        problems: &mut Vec<String>,
+    ) -> Values {
         let (plan, folder) = (&workflow.plan, &self.folder);
         let mut values = Values::new();
         let mut add = |name: String, read: &mut dyn FnMut(&Type) -> Result<Value, String>| {
-            let Some(uses) = plan.run_inputs.get(&name) else {
-                return problems.push(unknown(&name, plan));
-            };
-            let mut types = uses.iter().map(|usage| type_of(plan, usage));
-            let ty = types.find(|ty| **ty != Type::Any).unwrap_or(&Type::Any);
+            let Ok(ty) = type_of(&name).map_err(|why| problems.push(why)) else { return };
             match read(ty).and_then(within_depth) {
                 Ok(mut value) => {
                     rebase_paths(&mut value, ty, folder, &workflow.root);
                     values.insert(name, Arc::new(value));
                 }
-                Err(why) => problems.push(format!("the input `{name}`: {why}")),
+                Err(why) => problems.push(format!("the {noun} `{name}`: {why}")),
             }
         };
         for (name, mut value) in self.values {
@@ -63,15 +65,6 @@ fn within_depth(value: Value) -> Result<Value, String> {
         return Err(format!("it is nested more than {MAX_DEPTH} deep"));
     }
     Ok(value)
-}
-
-fn unknown(name: &str, plan: &Plan) -> String {
-    let names: Vec<_> = plan.run_inputs.keys().map(String::as_str).collect();
-    match closest(name, &names) {
-        Some(meant) => format!("there is no input `{name}`; did you mean `{meant}`?"),
-        None if names.is_empty() => format!("there is no input `{name}`; this workflow takes none"),
-        None => format!("there is no input `{name}`; this workflow takes {}", names.join(", ")),
-    }
 }
 
 fn read_text(text: &str, ty: &Type, plan: &Plan, folder: &Path) -> Result<Value, String> {

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use aios_plugin_api::Values;
 use aios_spec::plan::RunInputUse;
 use aios_spec::types::Type;
-use aios_spec::{Disk, Files, Plan, Workflow};
+use aios_spec::{Disk, Files, Plan, Workflow, closest};
 use serde_json::Value;
 
 pub use given::Given;
+pub(crate) use rules::broken_rules;
 
 use crate::machine::or_default;
 
@@ -32,7 +33,12 @@ pub(crate) fn resolve(
 ) -> RunInputs {
     let plan = &workflow.plan;
     let named = given.names();
-    let fresh = given.read(workflow, problems);
+    let declared = |name: &str| {
+        let uses = plan.run_inputs.get(name).ok_or_else(|| unknown(name, plan))?;
+        let mut types = uses.iter().map(|usage| type_of(plan, usage));
+        Ok(types.find(|ty| **ty != Type::Any).unwrap_or(&Type::Any))
+    };
+    let fresh = given.read(workflow, "input", declared, problems);
     let was_refused = |name: &String| named.contains(name) && !fresh.contains_key(name);
 
     let mut all = Values::new();
@@ -50,10 +56,19 @@ pub(crate) fn resolve(
         }
     }
     for step in &plan.steps {
-        problems.extend(rules::broken(step, &all, workflow));
+        problems.extend(rules::broken_by_run_inputs(step, &all, workflow));
     }
     earlier.extend(fresh);
     RunInputs { given: earlier, all }
+}
+
+fn unknown(name: &str, plan: &Plan) -> String {
+    let names: Vec<_> = plan.run_inputs.keys().map(String::as_str).collect();
+    match closest(name, &names) {
+        Some(meant) => format!("there is no input `{name}`; did you mean `{meant}`?"),
+        None if names.is_empty() => format!("there is no input `{name}`; this workflow takes none"),
+        None => format!("there is no input `{name}`; this workflow takes {}", names.join(", ")),
+    }
 }
 
 fn type_of<'p>(plan: &'p Plan, usage: &'p RunInputUse) -> &'p Type {

@@ -1,4 +1,4 @@
-//! Tries the `validação` rules that need nothing but run inputs, so that no step runs in vain.
+//! Tries the `validação` rules that need nothing but what a person gave, so that no step runs in vain.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use aios_spec::{Step, Workflow};
 
 use crate::jobs::Scope;
 
-pub fn broken(step: &Step, run_inputs: &Values, workflow: &Workflow) -> Vec<String> {
+pub fn broken_by_run_inputs(step: &Step, run_inputs: &Values, workflow: &Workflow) -> Vec<String> {
     let may_be_skipped =
         !step.skips.is_empty() || step.task.error_handling.strategy == Strategy::Skip;
     if may_be_skipped || step.gates(Phase::Input).next().is_none() {
@@ -21,7 +21,12 @@ pub fn broken(step: &Step, run_inputs: &Values, workflow: &Workflow) -> Vec<Stri
         Some((input.name.value.clone(), run_inputs.get(&*input.name)?.clone()))
     };
     let (known, no_outputs): (Values, _) = (from_run.filter_map(given).collect(), Values::new());
-    let scope = Scope::new(&known, &no_outputs);
+    broken_rules(step, Phase::Input, &Scope::new(&known, &no_outputs), &workflow.root)
+}
+
+/// The rules on single inputs, or on single outputs, that `scope` is enough to show broken.
+pub fn broken_rules(step: &Step, phase: Phase, scope: &Scope, root: &Path) -> Vec<String> {
+    let noun = if phase == Phase::Input { "input" } else { "output" };
 
     let verdict = |gate: &Gate| {
         let subject = scope.subject_of(gate).ok()??;
@@ -29,21 +34,21 @@ pub fn broken(step: &Step, run_inputs: &Values, workflow: &Workflow) -> Vec<Stri
             Test::Schema(schema) => schema.check(subject).err()?,
             Test::Code(code)
                 if !code.reads_files
-                    && code.names.iter().all(|it| it == SUBJECT || known.contains_key(it)) =>
+                    && code.names.iter().all(|it| it == SUBJECT || scope.has(it)) =>
             {
-                let host = Isolated(workflow.root.clone());
+                let host = Isolated(root.into());
                 let job = scope.job(code, Some((SUBJECT, subject)), |_| false, host);
                 aios_js::evaluate(job).err()?.to_string()
             }
             _ => return None,
         };
         Some(format!(
-            "the input `{}` breaks its rule in {}: {why}",
+            "the {noun} `{}` breaks its rule in {}: {why}",
             gate.subject.as_ref()?,
             step.task.label()
         ))
     };
-    step.gates(Phase::Input).filter_map(verdict).collect()
+    step.gates(phase).filter_map(verdict).collect()
 }
 
 struct Isolated(PathBuf);

@@ -2,23 +2,35 @@
 
 use std::path::PathBuf;
 
-use aios_plugin_api::Values;
+use aios_plugin_api::{Prompt, Values, Work};
 use aios_spec::StepId;
 
 use super::{Jobs, in_background};
 use crate::machine::Answer;
+use crate::record::CheckResult;
 use crate::stamp::{Change, Stamp, hash_value};
 use crate::store::{Cache, CacheEntry};
 
 impl Jobs<'_> {
-    pub(super) async fn look_up(&self, id: StepId, inputs: &Values, refresh: bool) -> Answer {
+    pub(super) async fn look_up(
+        &self,
+        id: StepId,
+        inputs: &Values,
+        refresh: bool,
+        model: Option<String>,
+    ) -> Answer {
         let mut stamp = Stamp::of_definition(&self.plan[id], &self.around.contents);
         inputs.iter().for_each(|(name, value)| stamp.add_input(name, hash_value(value)));
+        if let Some(model) = model {
+            let work = Work::Prompt(Box::new(Prompt { model, ..Prompt::default() }));
+            stamp.add_model(self.around.executors.of(&work).and_then(|it| it.fingerprint(&work)));
+        }
         let stamp = self.with_files(stamp, self.input_paths(id, inputs)).await;
         if refresh {
             return Answer::Miss { stamp, reason: "a fresh result is needed".into() };
         }
-        let Some(CacheEntry { outputs, files }) = self.using_cache(|cache| cache.entry(&stamp))
+        let Some(CacheEntry { outputs, files, verdicts }) =
+            self.using_cache(|cache| cache.entry(&stamp))
         else {
             let latest = self.using_cache(|cache| cache.latest_stamp(&self.cache_name(id)));
             let changes =
@@ -28,7 +40,7 @@ impl Jobs<'_> {
             return Answer::Miss { stamp, reason };
         };
         match self.renewed(&files).await.changes(&files).as_slice() {
-            [] => Answer::Hit(outputs),
+            [] => Answer::Hit { outputs, verdicts },
             changes => Answer::Miss {
                 stamp,
                 reason: format!("its output {} or is gone", Change::list(changes)),
@@ -36,7 +48,13 @@ impl Jobs<'_> {
         }
     }
 
-    pub(super) async fn store_in_cache(&self, id: StepId, outputs: &Values, stamp: &Stamp) {
+    pub(super) async fn store_in_cache(
+        &self,
+        id: StepId,
+        outputs: &Values,
+        verdicts: Vec<CheckResult>,
+        stamp: &Stamp,
+    ) {
         // If a file changed while the step ran, or since an interpreter may have loaded it, nobody
         // knows which version the result is from.
         if !stamp.agrees_with(&self.definitions) || self.renewed(stamp).await != *stamp {
@@ -44,7 +62,9 @@ impl Jobs<'_> {
         }
         let files = self.with_files(Stamp::default(), self.output_paths(id, outputs)).await;
         self.using_cache(|cache| {
-            cache.store(&self.cache_name(id), stamp, &CacheEntry { outputs, files }).map(Some)
+            cache
+                .store(&self.cache_name(id), stamp, &CacheEntry { outputs, files, verdicts })
+                .map(Some)
         });
     }
 

@@ -36,6 +36,10 @@ impl<'v> Scope<'v> {
         self.nested_inputs.get_or_init(|| nest(self.declared_inputs))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.outputs.contains_key(name) || self.declared_inputs.contains_key(name)
+    }
+
     /// The value that a rule stands on: `Err` if it has none, and so does not apply.
     pub fn subject_of(&self, gate: &Gate) -> Result<Option<&'v Arc<Value>>, ()> {
         let Some(name) = &gate.subject else { return Ok(None) };
@@ -105,10 +109,7 @@ impl Jobs<'_> {
             Some(Ok(())) => (CheckOutcome::Passed, None),
             Some(Err(why)) => (CheckOutcome::Failed, Some(why)),
         };
-        let message = why.map(|why| match &gate.error_message {
-            Some(own) => format!("{own} ({why})"),
-            None => why,
-        });
+        let message = why.map(|why| gate.explain(why));
         let by = (result != CheckOutcome::Unchecked).then_some(Judge::Code);
         Some(CheckResult {
             phase: gate.phase,
@@ -130,7 +131,10 @@ impl Jobs<'_> {
         let mut values = scope.inputs().clone();
         values.extend(scope.outputs.clone());
         let timeout = task.error_handling.timeout.unwrap_or(TEST_TIMEOUT);
-        self.helper(id).run(&task.name, work, Arguments::Inputs(values), timeout).await.map(drop)
+        self.caller(id)
+            .run(&task.name, work.clone(), Arguments::Inputs(values), timeout)
+            .await
+            .map(drop)
     }
 
     pub(super) async fn evaluate(
@@ -141,7 +145,7 @@ impl Jobs<'_> {
         extra: Option<(&str, &Value)>,
     ) -> Result<Value, String> {
         let is_tool = |name: &str| self.plan[id].task.tools.iter().any(|tool| *tool.name == name);
-        let job = scope.job(code, extra, is_tool, self.helper(id));
+        let job = scope.job(code, extra, is_tool, self.caller(id));
         aios_js::run(job).await.map_err(|error| error.to_string())
     }
 }

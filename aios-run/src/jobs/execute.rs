@@ -1,16 +1,11 @@
 //! One try of a step, or its fallback.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use aios_plugin_api::{Arguments, Failure, Outcome, Request, Values};
+use aios_plugin_api::{Arguments, Failure, Outcome, Request, Values, Work};
 use aios_spec::StepId;
-use aios_spec::model::{ExecutorKind, Output};
+use aios_spec::model::Output;
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
-use super::step_log::StepLog;
-use super::{Jobs, Scope, Surroundings};
+use super::{Jobs, Scope};
 use crate::machine::Answer;
 use crate::stamp::Stamp;
 use crate::values::nest;
@@ -20,10 +15,11 @@ impl Jobs<'_> {
         &self,
         id: StepId,
         inputs: &Values,
-        executor: ExecutorKind,
+        work: Result<Work, String>,
         attempt: u32,
     ) -> Answer {
-        let mut outcome = self.try_once(id, inputs, executor, attempt).await;
+        let mut outcome =
+            self.try_once(id, inputs, work, attempt).await.unwrap_or_else(not_started);
         let Err(failure) = &mut outcome.result else {
             return Answer::Produced { outcome, files: Stamp::default() };
         };
@@ -38,14 +34,13 @@ impl Jobs<'_> {
         &self,
         id: StepId,
         inputs: &Values,
-        executor: ExecutorKind,
+        work: Result<Work, String>,
         attempt: u32,
-    ) -> Outcome {
-        let step = &self.plan[id];
-        let Some(work) = step.work.clone() else { return not_started("it has nothing to run") };
-        if let Err(error) = self.prepare_rollback(id, inputs).await {
-            return not_started(format!("cannot prepare its files for a rollback: {error}"));
-        }
+    ) -> Result<Outcome, String> {
+        let (step, work) = (&self.plan[id], work?);
+        let prepared = self.prepare_rollback(id, inputs).await;
+        prepared.map_err(|error| format!("cannot prepare its files for a rollback: {error}"))?;
+        let is_a_models = matches!(work, Work::Prompt(_));
         let request = Request {
             run_id: self.around.folder.id.clone(),
             step_id: step.task.id.value.clone(),
@@ -62,20 +57,20 @@ impl Jobs<'_> {
             wants_result: !step.task.outputs.is_empty(),
         };
         let timeout = step.task.error_handling.timeout;
-        let mut outcome = supervise(&self.around, executor, request, &self.stop, timeout).await;
-        if executor == ExecutorKind::Worker && step.spends_unseen() {
+        let mut outcome = self.caller(id).supervise(request, timeout, &self.end_waits).await;
+        if !is_a_models && step.spends_unseen() {
             outcome.cost_usd = None;
         }
-        outcome
+        Ok(outcome)
     }
 
     pub(super) async fn evaluate_fallback(&self, id: StepId, inputs: &Values) -> Outcome {
         let step = &self.plan[id];
-        let Some(code) = &step.fallback else { return not_started("it has no fallback") };
+        let Some(code) = &step.fallback else { return not_started("it has no fallback".into()) };
         let value = self.evaluate(id, code, &Scope::new(inputs, &Values::new()), None).await;
-        let result =
-            value.map(|value| as_outputs(value, &step.task.outputs)).map_err(Failure::permanent);
-        Outcome { result, cost_usd: Some(0.0) }
+        Outcome::free(
+            value.map(|value| as_outputs(value, &step.task.outputs)).map_err(Failure::permanent),
+        )
     }
 }
 
@@ -91,29 +86,6 @@ fn as_outputs(value: Value, outputs: &[Output]) -> Value {
     if is_wrapped { value } else { [(only.name.value.clone(), value)].into_iter().collect() }
 }
 
-fn not_started(why: impl Into<String>) -> Outcome {
-    Outcome { result: Err(Failure::permanent(why)), cost_usd: Some(0.0) }
-}
-
-/// Runs a request with a log, and stops it at its timeout. It returns only once the work has ended.
-pub(super) async fn supervise(
-    around: &Arc<Surroundings>,
-    executor: ExecutorKind,
-    request: Request,
-    run_stop: &CancellationToken,
-    timeout: Option<Duration>,
-) -> Outcome {
-    let Some(executor) = around.executors.get(executor) else {
-        return not_started(format!("there is no {executor} executor"));
-    };
-    let stop = if timeout.is_some() { run_stop.child_token() } else { run_stop.clone() };
-    let log = Arc::new(StepLog::new(around.clone(), &request.step_id, stop.clone()));
-    let mut work = executor.execute(request, log);
-    let Some(timeout) = timeout else { return work.await };
-    if let Ok(outcome) = tokio::time::timeout(timeout, &mut work).await {
-        return outcome;
-    }
-    stop.cancel();
-    let cost_usd = work.await.cost_usd;
-    Outcome { result: Err(Failure::transient(format!("it timed out after {timeout:?}"))), cost_usd }
+fn not_started(why: String) -> Outcome {
+    Outcome::free(Err(Failure::permanent(why)))
 }

@@ -2,22 +2,26 @@
 
 mod admit;
 mod caching;
+mod caller;
 mod checks;
 mod execute;
+mod framing;
+mod prompting;
 mod publish;
 mod rollback;
 mod step_log;
-mod tools;
+mod supervision;
 mod verify;
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::HashMap;
+
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use aios_plugin_api::Values;
-use aios_spec::model::Phase;
-use aios_spec::plan::ToolPlan;
+use aios_plugin_api::{Values, Work};
+use aios_spec::model::{ExecutorKind, Phase};
+
 use aios_spec::types::Type;
 use aios_spec::{Disk, FileKind, Files, Plan, StepId};
 use tokio_util::sync::CancellationToken;
@@ -25,9 +29,10 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use checks::Scope;
 pub(crate) use execute::idempotency_key;
 
+use crate::cost::Meter;
+use crate::executors::Executors;
 use crate::machine::{Answer, Job};
 use crate::observer::Observer;
-use crate::runner::Executors;
 use crate::secrets::Secrets;
 use crate::stamp::{Contents, Stamp};
 use crate::store::{Cache, RunFolder};
@@ -37,10 +42,18 @@ pub(crate) struct Surroundings {
     pub root: PathBuf,
     pub folder: RunFolder,
     pub executors: Executors,
-    pub tools: BTreeMap<String, ToolPlan>,
+    pub meter: Meter,
     pub secrets: Secrets,
     pub observer: Arc<dyn Observer>,
     pub contents: Contents,
+}
+
+impl Surroundings {
+    /// Whether `path` exists inside the project, with every link followed.
+    fn contains(&self, path: impl AsRef<Path>) -> bool {
+        let [root, path] = [self.root.canonicalize(), self.root.join(path).canonicalize()];
+        root.is_ok_and(|root| path.is_ok_and(|path| path.starts_with(root)))
+    }
 }
 
 pub(crate) struct Jobs<'r> {
@@ -56,6 +69,8 @@ pub(crate) struct Jobs<'r> {
     pub is_cache_broken: Cell<bool>,
     /// The files that the steps refer to, as they were when this sitting began.
     pub definitions: Stamp,
+    /// The stamps of the steps that may ask a person, as they were then.
+    pub stamps: HashMap<StepId, Stamp>,
     pub stop: CancellationToken,
     /// A child of `stop`.
     pub end_waits: CancellationToken,
@@ -65,8 +80,18 @@ impl Jobs<'_> {
     pub async fn perform(&self, id: StepId, inputs: &Values, job: Job) -> Answer {
         match job {
             Job::Admit => self.admit(id, inputs).await,
-            Job::LookUp { refresh } => self.look_up(id, inputs, refresh).await,
-            Job::Execute { executor, attempt } => self.execute(id, inputs, executor, attempt).await,
+            Job::LookUp { refresh, model } => self.look_up(id, inputs, refresh, model).await,
+            Job::Execute { executor, attempt, model, corrections } => {
+                let work = match executor {
+                    ExecutorKind::Worker => {
+                        self.plan[id].work.clone().ok_or_else(|| "it has nothing to run".into())
+                    }
+                    _ => {
+                        self.prompt(id, inputs, model, corrections).map(Box::new).map(Work::Prompt)
+                    }
+                };
+                self.execute(id, inputs, work, attempt).await
+            }
             Job::EvaluateFallback => Answer::Produced {
                 outcome: self.evaluate_fallback(id, inputs).await,
                 files: Stamp::default(),
@@ -74,8 +99,21 @@ impl Jobs<'_> {
             Job::Verify { value, was_executed } => {
                 self.verify(id, inputs, value, was_executed).await
             }
-            Job::Publish { outputs, stamp } => {
-                Answer::Published(self.publish(id, outputs, stamp).await)
+            Job::Judge { model, criteria, outputs } => {
+                Answer::Judged(self.judge(id, (inputs, &outputs), model, &criteria).await)
+            }
+            Job::Frame(draft) => self.frame(id, inputs, *draft).await,
+            Job::RollBack { outputs, mut why } => {
+                why.extend(self.roll_back(id, &outputs).await.map(|news| format!("\n{news}")));
+                let files = self.file_values(id, inputs, &outputs).await;
+                Answer::Verified { checks: Vec::new(), outputs: Err(why), files }
+            }
+            Job::Publish { outputs, stamp, verdicts } => {
+                let published = self.publish(id, &outputs).await;
+                if let Some(stamp) = stamp.filter(|_| published.is_ok()) {
+                    self.store_in_cache(id, &outputs, verdicts, &stamp).await;
+                }
+                Answer::Published(published)
             }
             Job::Accept { outputs } => Answer::Accepted(
                 self.run_gates(id, Phase::Acceptance, &Scope::new(inputs, &outputs)).await,
@@ -111,11 +149,19 @@ impl Jobs<'_> {
         paths
     }
 
-    /// The `file` values as they are now. Folders are left out: they can be vast, and always busy.
-    async fn file_values(&self, id: StepId, inputs: &Values, outputs: &Values) -> Stamp {
-        let mut paths = [self.input_paths(id, inputs), self.output_paths(id, outputs)].concat();
+    /// Folders are left out: they can be vast, and always busy.
+    fn value_files(&self, id: StepId, inputs: &Values, outputs: &Values) -> Vec<PathBuf> {
+        self.only_files([self.input_paths(id, inputs), self.output_paths(id, outputs)].concat())
+    }
+
+    fn only_files(&self, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
         paths.retain(|path| self.around.root.join(path).is_file());
-        self.with_files(Stamp::default(), paths).await
+        paths
+    }
+
+    /// The `file` values as they are now.
+    async fn file_values(&self, id: StepId, inputs: &Values, outputs: &Values) -> Stamp {
+        self.with_files(Stamp::default(), self.value_files(id, inputs, outputs)).await
     }
 
     fn input_paths(&self, id: StepId, inputs: &Values) -> Vec<PathBuf> {

@@ -1,4 +1,4 @@
-//! Where verified outputs go besides other steps: the output folder, and the cache.
+//! Writes verified outputs to the output folder.
 
 use std::fs::{self, File};
 use std::io;
@@ -12,16 +12,11 @@ use serde_json::Value;
 
 use super::{Jobs, in_background};
 use crate::error::{At, Error};
-use crate::stamp::Stamp;
+
 use crate::store::{write_atomically, write_json};
 
 impl Jobs<'_> {
-    pub(super) async fn publish(
-        &self,
-        id: StepId,
-        outputs: Values,
-        stamp: Option<Stamp>,
-    ) -> Result<(), String> {
+    pub(super) async fn publish(&self, id: StepId, outputs: &Values) -> Result<(), String> {
         for (output, name) in self.plan[id].output_files() {
             let Some(value) = outputs.get(&*output.name).filter(|value| !value.is_null()).cloned()
             else {
@@ -38,9 +33,7 @@ impl Jobs<'_> {
                 format!("cannot write {name} in {}: {error}", self.output_folder.display())
             })?;
         }
-        if let Some(stamp) = stamp {
-            self.store_in_cache(id, &outputs, &stamp).await;
-        }
+
         Ok(())
     }
 

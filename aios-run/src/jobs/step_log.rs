@@ -5,9 +5,6 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use aios_plugin_api::{BoxFuture, Supervisor};
-use tokio_util::sync::CancellationToken;
-
 use super::Surroundings;
 
 /// The rest of a longer line is dropped.
@@ -19,7 +16,6 @@ const LONGEST_LINE_IN_ERRORS: usize = 500;
 pub(super) struct StepLog {
     around: Arc<Surroundings>,
     step_id: String,
-    stop: CancellationToken,
     lines: Mutex<Lines>,
 }
 
@@ -33,8 +29,18 @@ struct Lines {
 }
 
 impl StepLog {
-    pub fn new(around: Arc<Surroundings>, step_id: &str, stop: CancellationToken) -> StepLog {
-        StepLog { around, step_id: step_id.to_owned(), stop, lines: Mutex::default() }
+    pub fn new(around: Arc<Surroundings>, step_id: &str) -> StepLog {
+        StepLog { around, step_id: step_id.to_owned(), lines: Mutex::default() }
+    }
+
+    /// Takes output in pieces of any size.
+    pub fn write(&self, bytes: &[u8]) {
+        self.take(bytes, false);
+    }
+
+    pub fn last_lines(&self) -> String {
+        self.take(&[], true);
+        self.lines().last.make_contiguous().join("\n")
     }
 
     fn lines(&self) -> MutexGuard<'_, Lines> {
@@ -85,25 +91,6 @@ impl StepLog {
             *file = Some(Some(File::options().create(true).append(true).open(path)?));
         }
         file.iter_mut().flatten().try_for_each(|file| file.write_all(text.as_bytes()))
-    }
-}
-
-impl Supervisor for StepLog {
-    fn log(&self, bytes: &[u8]) {
-        self.take(bytes, false);
-    }
-
-    fn last_lines(&self) -> String {
-        self.take(&[], true);
-        self.lines().last.make_contiguous().join("\n")
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.stop.is_cancelled()
-    }
-
-    fn stopped(&self) -> BoxFuture<'_, ()> {
-        Box::pin(self.stop.cancelled())
     }
 }
 

@@ -23,6 +23,9 @@ impl Jobs<'_> {
         was_executed: bool,
     ) -> Answer {
         let (outputs, mut problems) = self.typed_outputs(id, value);
+        if was_executed && self.plan[id].wording.is_some() {
+            problems.extend(self.paths_that_stray(id, inputs, &outputs));
+        }
         let mut checks = Vec::new();
         // Outputs of the wrong type would have failed any post-condition.
         let mut must_roll_back = !problems.is_empty();
@@ -43,6 +46,13 @@ impl Jobs<'_> {
             files: self.file_values(id, inputs, &outputs).await,
             outputs: if problems.is_empty() { Ok(outputs) } else { Err(problems.join("\n")) },
         }
+    }
+
+    /// A model could otherwise be talked into handing on any file of this machine.
+    fn paths_that_stray(&self, id: StepId, inputs: &Values, outputs: &Values) -> Vec<String> {
+        let (given, mut paths) = (self.input_paths(id, inputs), self.output_paths(id, outputs));
+        paths.retain(|path| !self.around.contains(path) && !given.contains(path));
+        paths.iter().map(|path| format!("{} is outside the project", path.display())).collect()
     }
 
     /// Keeps only the declared outputs, and says what is wrong with them.

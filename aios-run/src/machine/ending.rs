@@ -3,7 +3,7 @@
 use aios_spec::StepId;
 use aios_spec::model::{Destination, Phase};
 
-use super::step::State;
+use super::progress::State;
 use super::{Halt, Job, Machine};
 use crate::record::{CheckResult, Record, RunStatus, StepStatus};
 
@@ -13,29 +13,44 @@ pub struct Ending {
     unaccepted: Option<Vec<StepId>>,
     /// Reasons for the run to fail that are no step's failure.
     objections: Vec<(StepId, String)>,
+    /// Why calls to models were withheld.
+    pub withheld: Option<String>,
+    pub is_unattended: bool,
     pub is_over: bool,
 }
 
 impl Machine<'_> {
     pub(super) fn conclude(&mut self) {
         if self.ending.unaccepted.is_none() {
-            if self.jobs_in_hand > 0 {
+            if self.has_more_to_come() {
                 return;
             }
             self.close_steps();
         }
         while self.jobs_in_hand < self.settings.slots.max(1) && self.halt.is_none() {
             let Some(id) = self.ending.unaccepted.as_mut().and_then(Vec::pop) else { break };
-            self.perform(id, Job::Accept { outputs: self.steps[id.index()].outputs.clone() });
+            if !self.reopen_question(id) {
+                self.accept(id);
+            }
         }
-        if self.jobs_in_hand == 0 {
+        if !self.has_more_to_come() {
             self.end();
         }
     }
 
+    fn has_more_to_come(&self) -> bool {
+        let awaits_replies = self.halt.is_none() && !self.ending.is_unattended;
+        self.jobs_in_hand > 0 || (awaits_replies && !self.waiting.is_empty())
+    }
+
     fn close_steps(&mut self) {
+        for id in self.waiting.clone() {
+            self.block_dependents(id, "is waiting for a person");
+        }
         for id in self.plan.ids() {
-            if !matches!(self.steps[id.index()].state, State::Settled(_)) {
+            if !matches!(self.steps[id.index()].state, State::Settled(_))
+                && !self.waiting.contains(&id)
+            {
                 self.cancel(id);
             }
         }
@@ -51,15 +66,15 @@ impl Machine<'_> {
         self.ending.unaccepted = Some(self.plan.ids().rev().filter(awaits_acceptance).collect());
     }
 
-    pub(super) fn accepted(&mut self, id: StepId, checks: Vec<CheckResult>) {
-        // Criteria that were cut short have no verdict.
-        if self.halt.is_none() {
-            let objection = CheckResult::objections(&checks);
-            self.ending.objections.extend(
-                objection.map(|why| (id, format!("{}: {why}", self.plan[id].task.label()))),
-            );
-            self.record(Record::Accepted { step: id, checks });
-        }
+    pub(super) fn accept(&mut self, id: StepId) {
+        self.perform(id, Job::Accept { outputs: self.steps[id.index()].outputs.clone() });
+    }
+
+    pub(super) fn accepted(&mut self, id: StepId) {
+        let checks = std::mem::take(&mut self.steps[id.index()].checks);
+        let labelled = |why| (id, format!("{}: {why}", self.plan[id].task.label()));
+        self.ending.objections.extend(CheckResult::objections(&checks).map(labelled));
+        self.record(Record::Accepted { step: id, checks });
     }
 
     pub(super) fn note_missing_results(&mut self, id: StepId) {
@@ -86,11 +101,13 @@ impl Machine<'_> {
         self.ending.objections.sort();
         let objections = self.ending.objections.iter().map(|(_, why)| why.clone());
         let failures = (!failed.is_empty()).then(|| format!("{} failed", failed.join(", ")));
-        let errors: Vec<_> = failures.into_iter().chain(objections).collect();
+        let errors: Vec<_> =
+            failures.into_iter().chain(objections).chain(self.ending.withheld.take()).collect();
         let status = match self.halt {
             Some(Halt::Interrupt) => RunStatus::Cancelled,
-            _ if errors.is_empty() => RunStatus::Succeeded,
-            _ => RunStatus::Failed,
+            _ if !errors.is_empty() => RunStatus::Failed,
+            _ if !self.waiting.is_empty() => RunStatus::Waiting,
+            _ => RunStatus::Succeeded,
         };
         self.ending.is_over = true;
         let error = (!errors.is_empty()).then(|| errors.join("\n"));

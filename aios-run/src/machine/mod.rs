@@ -1,33 +1,46 @@
 //! Every rule of scheduling, retrying and failing, as `apply(event) -> commands`.
 //!
 //! It has no clock, no files and no `await`, so a test can drive it through any order of events.
-//! This file schedules; `step` takes one step from start to finish; `ending` concludes the run.
+//! This file starts and settles steps; `step` takes one from start to finish, by way of `retrying`,
+//! `judging` and `asking`; `ending` concludes the run.
 
+mod asking;
 mod ending;
 mod feeding;
+mod judging;
+mod progress;
 mod protocol;
+mod retrying;
+mod seats;
 mod step;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use aios_plugin_api::Values;
-use aios_spec::model::{Output, Phase};
+use aios_spec::model::{ExecutorKind, Output, Phase};
 use aios_spec::{Plan, StepId};
+use serde_json::Value;
 
 pub(crate) use feeding::or_default;
-pub use protocol::{Admission, Answer, Command, Event, Job, Past, Ticket};
+pub use protocol::{Admission, Answer, Command, Event, Job, Past, Ticket, Verdict};
 
+pub use crate::models::Models;
 use crate::record::{Produced, Record, Settlement, StepStatus};
 use ending::Ending;
-use step::{Progress, State};
+use progress::{Progress, State};
+use seats::{Seat, Seats};
 
+#[derive(Default)]
 pub struct Settings {
     /// How many steps may work at once.
     pub slots: usize,
     pub refresh_cache: bool,
+    pub allow_unchecked: bool,
+    pub models: Models,
+    /// The outputs of the steps that are replayed.
+    pub recorded: HashMap<StepId, Value>,
 }
 
 pub struct Machine<'p> {
@@ -35,9 +48,9 @@ pub struct Machine<'p> {
     settings: Settings,
     run_inputs: Values,
     steps: Vec<Progress>,
-    /// Longest remaining path first, then file order.
-    ready: BinaryHeap<(Duration, Reverse<StepId>)>,
-    slots_in_use: usize,
+    seats: Seats,
+    /// The steps with an open question.
+    waiting: BTreeSet<StepId>,
     jobs_in_hand: usize,
     halt: Option<Halt>,
     ending: Ending,
@@ -63,6 +76,7 @@ impl<'p> Machine<'p> {
         let past = past.into_iter().chain(std::iter::repeat(Past::Nothing));
         Machine {
             plan,
+            seats: Seats::new(settings.slots),
             settings,
             run_inputs,
             steps: plan
@@ -71,8 +85,7 @@ impl<'p> Machine<'p> {
                 .zip(past)
                 .map(|(step, past)| Progress::new(step, past))
                 .collect(),
-            ready: BinaryHeap::new(),
-            slots_in_use: 0,
+            waiting: BTreeSet::new(),
             jobs_in_hand: 0,
             halt: None,
             ending: Ending::default(),
@@ -88,6 +101,8 @@ impl<'p> Machine<'p> {
             _ if self.ending.is_over => return Vec::new(),
             Event::Start => self.start(),
             Event::Done(ticket, answer) => self.receive(ticket, answer),
+            Event::Replied { step, question, reply } => self.receive_reply(step, &question, reply),
+            Event::Unattended => self.ending.is_unattended = true,
             Event::Interrupt => {
                 self.halt = Some(Halt::Interrupt);
                 self.commands.push(Command::Stop);
@@ -107,7 +122,7 @@ impl<'p> Machine<'p> {
                     self.bind_inputs(id);
                     self.hand_on(id);
                 }
-                State::Pending if self.plan[id].needs.is_empty() => self.enqueue(id),
+                State::Pending if self.plan[id].needs.is_empty() => self.release(id),
                 _ => {}
             }
         }
@@ -121,34 +136,47 @@ impl<'p> Machine<'p> {
         };
         step.serial += 1;
         self.jobs_in_hand -= 1;
-        match answer {
-            Answer::Accepted(checks) => self.accepted(ticket.step, checks),
-            answer => self.advance(ticket.step, answer),
+        self.advance(ticket.step, answer);
+    }
+
+    /// All that the step needs has finished.
+    fn release(&mut self, id: StepId) {
+        if !self.reopen_question(id) {
+            self.enqueue(id);
         }
     }
 
     fn enqueue(&mut self, id: StepId) {
+        let seat = match self.executor(id) {
+            ExecutorKind::Humano => Seat::Errand,
+            _ if self.plan[id].runs_alone() => Seat::Alone,
+            ExecutorKind::Worker => Seat::Work,
+            ExecutorKind::Agente | ExecutorKind::Clone => Seat::Errand,
+        };
+        self.take_seat(id, None);
         self.steps[id.index()].state = State::Ready;
-        self.ready.push((self.plan[id].remaining, Reverse(id)));
+        self.seats.request(id, self.plan[id].remaining, seat);
     }
 
-    /// A step that runs alone takes every slot. Nothing overtakes it, or it could wait for ever.
     fn dispatch(&mut self) {
-        while let Some(&(_, Reverse(id))) = self.ready.peek().filter(|_| self.halt.is_none()) {
-            let slots = self.settings.slots.max(1);
-            let wanted = if self.plan[id].runs_alone() { slots } else { 1 };
-            if wanted > slots - self.slots_in_use {
-                return;
-            }
-            self.ready.pop();
-            self.slots_in_use += wanted;
-            self.steps[id.index()].slots = wanted;
+        while self.halt.is_none()
+            && let Some((id, seat)) = self.seats.next()
+        {
+            self.take_seat(id, Some(seat));
+            self.steps[id.index()].state = State::Working;
             self.begin(id);
         }
     }
 
-    fn free_slots(&mut self, id: StepId) {
-        self.slots_in_use -= std::mem::take(&mut self.steps[id.index()].slots);
+    fn take_seat(&mut self, id: StepId, seat: Option<Seat>) {
+        self.seats.exchange(&mut self.steps[id.index()].seat, seat);
+    }
+
+    /// The step is about to wait for a model, and others may have its seat meanwhile.
+    fn step_away(&mut self, id: StepId) {
+        if matches!(self.steps[id.index()].seat, Some(Seat::Work | Seat::Errand)) {
+            self.take_seat(id, Some(Seat::Away));
+        }
     }
 
     fn perform(&mut self, id: StepId, job: Job) {
@@ -168,7 +196,7 @@ impl<'p> Machine<'p> {
         self.record_settlement(id, status);
         match status {
             StepStatus::Failed => {
-                self.block_dependents(id);
+                self.block_dependents(id, "failed");
                 if self.halt.is_none() && !self.plan[id].task.error_handling.lets_others_continue {
                     self.halt = Some(Halt::Failure(id));
                     self.commands.push(Command::EndWaits);
@@ -180,7 +208,7 @@ impl<'p> Machine<'p> {
     }
 
     fn record_settlement(&mut self, id: StepId, status: StepStatus) {
-        self.free_slots(id);
+        self.take_seat(id, None);
         let (planned, step) = (&self.plan[id], &mut self.steps[id.index()]);
         step.state = State::Settled(status);
         if !status.is_finished() {
@@ -204,8 +232,8 @@ impl<'p> Machine<'p> {
                 .began_at
                 .map_or(0, |began| self.now.saturating_sub(began).as_millis() as u64),
             cost_usd: step.cost_usd,
-            error: step.error.take().filter(|_| status != StepStatus::Succeeded),
-            reason: step.reason.clone(),
+            error: step.course.error.take().filter(|_| status != StepStatus::Succeeded),
+            reason: step.course.reason.clone(),
             checks: std::mem::take(&mut step.checks),
             files: std::mem::take(&mut step.files),
         };
@@ -218,7 +246,7 @@ impl<'p> Machine<'p> {
             let step = &mut self.steps[next.index()];
             step.unmet_needs -= 1;
             if step.unmet_needs == 0 && step.state == State::Pending {
-                self.enqueue(next);
+                self.release(next);
             }
         }
         for &need in &self.plan[id].needs {
@@ -238,12 +266,12 @@ impl<'p> Machine<'p> {
         }
     }
 
-    fn block_dependents(&mut self, failed: StepId) {
-        let reason = format!("{} failed", self.plan[failed].task.label());
-        let mut reached = self.plan[failed].dependents.clone();
+    fn block_dependents(&mut self, cause: StepId, predicament: &str) {
+        let reason = format!("{} {predicament}", self.plan[cause].task.label());
+        let mut reached = self.plan[cause].dependents.clone();
         while let Some(id) = reached.pop() {
             if self.steps[id.index()].state == State::Pending {
-                self.steps[id.index()].reason = Some(reason.clone());
+                self.steps[id.index()].course.reason = Some(reason.clone());
                 self.record_settlement(id, StepStatus::Blocked);
                 reached.extend(&self.plan[id].dependents);
             }

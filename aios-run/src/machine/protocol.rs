@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use aios_plugin_api::{Outcome, Values};
+use aios_plugin_api::{Correction, Failure, Outcome, Values};
 use aios_spec::StepId;
 use aios_spec::model::ExecutorKind;
 use serde_json::Value;
 
+use crate::people::{Question, Reply};
 use crate::record::{CheckResult, Record};
 use crate::stamp::Stamp;
 
@@ -15,6 +16,14 @@ use crate::stamp::Stamp;
 pub enum Event {
     Start,
     Done(Ticket, Answer),
+    /// `question` is the id of the one that it is for.
+    Replied {
+        step: StepId,
+        question: String,
+        reply: Reply,
+    },
+    /// Only people could carry the run on, and nobody is there.
+    Unattended,
     Interrupt,
 }
 
@@ -44,10 +53,13 @@ pub enum Job {
     /// With `refresh`, the answer is always a miss.
     LookUp {
         refresh: bool,
+        model: Option<String>,
     },
     Execute {
         executor: ExecutorKind,
         attempt: u32,
+        model: Option<String>,
+        corrections: Vec<Correction>,
     },
     EvaluateFallback,
     /// The outputs' types, and post-conditions. `was_executed` allows a rollback.
@@ -55,10 +67,24 @@ pub enum Job {
         value: Value,
         was_executed: bool,
     },
+    /// One call, in which the model judges prose.
+    Judge {
+        model: Option<String>,
+        criteria: Vec<String>,
+        outputs: Values,
+    },
+    /// Completes a question for a person.
+    Frame(Box<Question>),
+    /// A judge has refused the outputs, for this reason. The answer is `Verified`.
+    RollBack {
+        outputs: Values,
+        why: String,
+    },
     /// Output files, and the cache entry if there is a stamp for one.
     Publish {
         outputs: Values,
         stamp: Option<Stamp>,
+        verdicts: Vec<CheckResult>,
     },
     Accept {
         outputs: Values,
@@ -72,7 +98,11 @@ pub enum Answer {
         checks: Vec<CheckResult>,
         admission: Admission,
     },
-    Hit(Value),
+    /// With what the model had judged of them.
+    Hit {
+        outputs: Value,
+        verdicts: Vec<CheckResult>,
+    },
     Miss {
         stamp: Stamp,
         reason: String,
@@ -87,6 +117,12 @@ pub enum Answer {
         outputs: Result<Values, String>,
         files: Stamp,
     },
+    Judged(Result<Vec<Verdict>, Failure>),
+    /// `reply` is to the question as it was given.
+    Framed {
+        question: Box<Question>,
+        reply: Option<Reply>,
+    },
     Published(Result<(), String>),
     Accepted(Vec<CheckResult>),
     Woke,
@@ -100,6 +136,13 @@ pub enum Admission {
     Refused(String),
 }
 
+#[derive(Debug)]
+pub struct Verdict {
+    /// `None` if the judge cannot tell.
+    pub holds: Option<bool>,
+    pub reason: Option<String>,
+}
+
 /// How far a step had come when the run was last seen.
 #[derive(Clone, Debug, Default)]
 pub enum Past {
@@ -109,10 +152,13 @@ pub enum Past {
     Discarded,
     /// It was interrupted after this many failed tries.
     Tried(u32),
+    Asked(Box<Question>),
     Finished {
         was_skipped: bool,
         outputs: Values,
         is_accepted: bool,
+        /// About its acceptance criteria.
+        question: Option<Box<Question>>,
     },
 }
 
@@ -125,6 +171,9 @@ impl Job {
             Job::Execute { .. } => "execute",
             Job::EvaluateFallback => "evaluate the fallback",
             Job::Verify { .. } => "verify",
+            Job::Judge { .. } => "judge",
+            Job::Frame(_) => "frame a question",
+            Job::RollBack { .. } => "roll back",
             Job::Publish { .. } => "publish",
             Job::Accept { .. } => "accept",
             Job::Wait(_) => "wait",

@@ -1,95 +1,27 @@
 //! One step's way from its inputs to its settlement.
 //!
 //! ```text
-//! admit → look up → execute → verify → publish → settle
+//! admit → look up → judge → execute → verify → judge → publish → settle
 //! ```
 //!
-//! A cache hit goes straight to `verify`. A failed try waits and executes again. A skip, or the
-//! last failure, evaluates the fallback, which is verified like any other result.
+//! A cache hit or a recording goes straight to `verify`. A failed try waits and executes again. A
+//! skip, or the last failure, evaluates the fallback, which is verified like any other result.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use aios_plugin_api::{Failure, Outcome, Values};
+use aios_spec::StepId;
 use aios_spec::model::{ExecutorKind, Phase, Strategy};
-use aios_spec::{Step, StepId};
 use serde_json::Value;
 
-use super::{Admission, Answer, Halt, Job, Machine, Past};
-use crate::record::{CheckOutcome, CheckResult, Record, StepStatus};
-use crate::stamp::Stamp;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum State {
-    #[default]
-    Pending,
-    Ready,
-    Admitting,
-    BackingOff,
-    /// Getting, verifying or publishing outputs from this supplier.
-    Working(Supplier),
-    Settled(StepStatus),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Supplier {
-    Cache,
-    Executor,
-    SecondExecutor,
-    FallbackAfterFailure,
-    FallbackAfterSkip,
-}
-
-#[derive(Default)]
-pub struct Progress {
-    pub state: State,
-    /// Matches only the ticket of the job in hand.
-    pub serial: u32,
-    pub slots: usize,
-    pub unmet_needs: usize,
-    pub readers_left: usize,
-    pub began_at: Option<Duration>,
-    pub inputs: Arc<Values>,
-    pub outputs: Values,
-    pub checks: Vec<CheckResult>,
-    pub files: Stamp,
-    /// Of the try in hand.
-    pub cost_usd: Option<f64>,
-    pub error: Option<String>,
-    pub reason: Option<String>,
-    /// For a skipped step, the first skip in the chain that led to it.
-    pub skip_began_at: Option<StepId>,
-    pub is_accepted: bool,
-    tries: u32,
-    must_be_fresh: bool,
-    cache_stamp: Option<Stamp>,
-}
-
-impl Progress {
-    pub fn new(step: &Step, past: Past) -> Progress {
-        let new = Progress {
-            unmet_needs: step.needs.len(),
-            readers_left: step.dependents.len(),
-            cost_usd: Some(0.0),
-            ..Progress::default()
-        };
-        match past {
-            Past::Nothing => new,
-            Past::Discarded => Progress { must_be_fresh: true, ..new },
-            Past::Tried(tries) => Progress { tries, must_be_fresh: true, ..new },
-            Past::Finished { was_skipped, outputs, is_accepted } => {
-                let status = if was_skipped { StepStatus::Skipped } else { StepStatus::Succeeded };
-                Progress { state: State::Settled(status), outputs, is_accepted, ..new }
-            }
-        }
-    }
-}
+use super::{Admission, Answer, Halt, Job, Machine};
+use crate::record::{CheckOutcome, Judge, Record, StepStatus, Supplier};
 
 impl Machine<'_> {
-    /// The step has been given its slots, for the first time or after a wait.
+    /// The step has been given a seat, for the first time or after a wait.
     pub(super) fn begin(&mut self, id: StepId) {
         if self.steps[id.index()].began_at.is_some() {
-            return self.execute(id, Supplier::Executor, None);
+            return self.obtain(id);
         }
         self.steps[id.index()].began_at = Some(self.now);
         match self
@@ -97,172 +29,162 @@ impl Machine<'_> {
             .map(|name| format!("it needs `{name}`, which a skip left absent"))
         {
             Some(reason) => self.skip(id, reason),
-            None => self.work(id, State::Admitting, Job::Admit),
+            None => self.perform(id, Job::Admit),
         }
     }
 
     pub(super) fn advance(&mut self, id: StepId, answer: Answer) {
         let step = &mut self.steps[id.index()];
-        match (step.state, answer) {
-            (State::Admitting, Answer::Admitted { checks, admission }) => {
+        match answer {
+            Answer::Admitted { checks, admission } => {
                 step.checks = checks;
-                self.admitted(id, admission);
-            }
-            (State::Working(_), Answer::Hit(value)) => {
-                self.perform(id, Job::Verify { value, was_executed: false });
-            }
-            (State::Working(_), Answer::Miss { stamp, reason }) => {
-                step.cache_stamp = Some(stamp);
-                self.execute(id, Supplier::Executor, Some(reason));
-            }
-            (
-                State::Working(supplier),
-                Answer::Produced { outcome: Outcome { result, cost_usd }, files },
-            ) => {
-                (step.cost_usd, step.files) = (cost_usd, files);
-                let was_executed =
-                    matches!(supplier, Supplier::Executor | Supplier::SecondExecutor);
-                match result {
-                    Ok(value) => self.perform(id, Job::Verify { value, was_executed }),
-                    Err(failure) => self.rejected(id, supplier, failure),
+                match admission {
+                    Admission::Granted => self.obtain(id),
+                    Admission::Skipped(condition) => self.skip(id, format!("`{condition}` holds")),
+                    Admission::Refused(why) => self.refuse(id, why),
                 }
             }
+            Answer::Hit { outputs, verdicts } => {
+                step.cached_verdicts = verdicts;
+                self.recall_verdicts(id, Phase::Pre);
+                if self.needs_a_judge(id, Phase::Pre) {
+                    return self.judge(id, Phase::Pre);
+                }
+                self.verify(id, Supplier::Cache, outputs);
+            }
+            Answer::Miss { stamp, reason } => {
+                (step.cache_stamp, step.cache_miss) = (Some(stamp), Some(reason));
+                step.course.supplier = Supplier::Executor;
+                self.obtain(id);
+            }
+            Answer::Produced { outcome, files } => {
+                step.files = files;
+                self.produced(id, outcome);
+            }
             // A check that was cut short has no verdict, even one that does not block.
-            (_, Answer::Verified { checks, .. })
+            Answer::Verified { checks, .. }
                 if self.halt == Some(Halt::Interrupt)
                     && checks.iter().any(|check| check.result == CheckOutcome::Failed) =>
             {
                 self.cancel(id)
             }
-            (State::Working(supplier), Answer::Verified { checks, outputs, files }) => {
+            Answer::Verified { checks, outputs, files } => {
                 step.files = files;
                 step.checks.extend(checks);
                 match outputs {
-                    Ok(outputs) => self.publish(id, supplier, outputs),
-                    Err(why) => self.rejected(id, supplier, Failure::transient(why)),
+                    Ok(outputs) => self.verified(id, outputs),
+                    Err(why) => self.rejected(id, Failure::transient(why)),
                 }
             }
-            (State::Working(supplier), Answer::Published(Ok(()))) => {
-                self.settle(id, supplier.status())
+            Answer::Judged(verdicts) => self.heard(id, verdicts),
+            Answer::Framed { question, reply } => self.framed(id, question, reply),
+            Answer::Published(Ok(())) => self.succeed(id),
+            Answer::Published(Err(why)) => self.fail(id, why),
+            // Criteria that were cut short have no verdict.
+            Answer::Accepted(_) if self.halt.is_some() => {}
+            Answer::Accepted(checks) => {
+                step.checks = checks;
+                self.judge(id, Phase::Acceptance);
             }
-            (State::Working(_), Answer::Published(Err(why))) => self.fail(id, why),
-            (State::BackingOff, Answer::Woke) => self.enqueue(id),
-            (state, answer) => {
-                self.fail(id, format!("the runner answered {answer:?} to a step in {state:?}"))
-            }
+            Answer::Woke if step.hearing.is_some() => self.ask_model(id),
+            Answer::Woke => self.enqueue(id),
         }
     }
 
-    fn work(&mut self, id: StepId, state: State, job: Job) {
-        self.steps[id.index()].state = state;
-        self.perform(id, job);
-    }
-
-    fn admitted(&mut self, id: StepId, admission: Admission) {
-        let task = &self.plan[id].task;
-        match admission {
-            Admission::Skipped(condition) => self.skip(id, format!("`{condition}` holds")),
-            Admission::Refused(why) if task.error_handling.strategy == Strategy::Skip => {
-                self.skip_failure(id, why)
-            }
-            Admission::Refused(why) => self.fail(id, why),
-            Admission::Granted if task.performance.cacheable => {
-                let refresh = self.settings.refresh_cache || self.steps[id.index()].must_be_fresh;
-                self.work(id, State::Working(Supplier::Cache), Job::LookUp { refresh });
-            }
-            Admission::Granted => self.execute(id, Supplier::Executor, None),
+    /// Gets the outputs of a step that its code checks have admitted, by the cheapest way.
+    fn obtain(&mut self, id: StepId) {
+        let (planned, step) = (&self.plan[id], &self.steps[id.index()]);
+        // A person is asked every time.
+        let may_be_cached = planned.task.performance.cacheable
+            && planned.executor() != ExecutorKind::Humano
+            && step.cache_stamp.is_none()
+            && step.course.supplier == Supplier::Executor;
+        if let Some(outputs) = self.settings.recorded.get(&id) {
+            self.verify(id, Supplier::Recording, outputs.clone());
+        } else if may_be_cached {
+            self.look_up(id, self.settings.refresh_cache || step.must_be_fresh);
+        } else if self.needs_a_judge(id, Phase::Pre) {
+            self.judge(id, Phase::Pre);
+        } else {
+            self.execute(id);
         }
     }
 
-    fn execute(&mut self, id: StepId, supplier: Supplier, cache_miss: Option<String>) {
+    pub(super) fn look_up(&mut self, id: StepId, refresh: bool) {
+        let model = self.settings.models.of(&self.plan[id]).first().cloned();
+        self.perform(id, Job::LookUp { refresh, model });
+    }
+
+    /// A pre-condition has failed, which no retry or fallback mends.
+    pub(super) fn refuse(&mut self, id: StepId, why: String) {
+        match self.plan[id].task.error_handling.strategy {
+            Strategy::Skip => self.skip_failure(id, why),
+            _ => self.fail(id, why),
+        }
+    }
+
+    /// The executor of the try in hand, or of the next one.
+    pub(super) fn executor(&self, id: StepId) -> ExecutorKind {
+        let is_second = self.steps[id.index()].course.supplier == Supplier::SecondExecutor;
+        self.plan[id].second_executor().filter(|_| is_second).unwrap_or(self.plan[id].executor())
+    }
+
+    fn execute(&mut self, id: StepId) {
         if self.halt == Some(Halt::Interrupt) {
             return self.cancel(id);
         }
-        let second = self.second_executor(id).filter(|_| supplier == Supplier::SecondExecutor);
-        let executor = second.unwrap_or(self.plan[id].executor());
+        let executor = self.executor(id);
         let step = &mut self.steps[id.index()];
-        step.tries += 1;
+        step.course.tries += 1;
         step.checks.retain(|check| check.phase != Phase::Post);
-        let attempt = step.tries;
-        self.record(Record::Started { step: id, attempt, cache_miss });
-        self.work(id, State::Working(supplier), Job::Execute { executor, attempt });
-    }
-
-    fn second_executor(&self, id: StepId) -> Option<ExecutorKind> {
-        let step = &self.plan[id];
-        step.executors()
-            .nth(1)
-            .filter(|second| *second != ExecutorKind::Worker || step.work.is_some())
-    }
-
-    /// The supplier gave nothing, or nothing that passed.
-    fn rejected(&mut self, id: StepId, supplier: Supplier, failure: Failure) {
-        match supplier {
-            Supplier::Cache => {
-                // Only a miss brings the stamp under which the new result is stored.
-                self.perform(id, Job::LookUp { refresh: true });
-            }
-            Supplier::Executor | Supplier::SecondExecutor => self.try_failed(id, supplier, failure),
-            Supplier::FallbackAfterFailure | Supplier::FallbackAfterSkip => {
-                let before = self.steps[id.index()].error.take().map(|error| error + "\n");
-                self.fail(
-                    id,
-                    format!(
-                        "{}the fallback failed: {}",
-                        before.unwrap_or_default(),
-                        failure.message
-                    ),
-                );
-            }
+        let (attempt, cache_miss) = (step.course.tries, step.cache_miss.take());
+        let corrections = step.corrections.clone();
+        let model = self.settings.models.of(&self.plan[id]).get(step.course.model);
+        let model = model.filter(|_| executor.uses_a_model()).cloned();
+        self.record(Record::Started { step: id, attempt, cache_miss, model: model.clone() });
+        match executor {
+            ExecutorKind::Humano => return self.ask_person(id, None, None),
+            ExecutorKind::Worker => {}
+            ExecutorKind::Agente | ExecutorKind::Clone => self.step_away(id),
         }
+        self.perform(id, Job::Execute { executor, attempt, model, corrections });
     }
 
-    fn try_failed(&mut self, id: StepId, supplier: Supplier, failure: Failure) {
-        let handling = &self.plan[id].task.error_handling;
+    pub(super) fn produced(&mut self, id: StepId, Outcome { result, cost_usd }: Outcome) {
+        let is_a_models = self.executor(id).uses_a_model();
         let step = &mut self.steps[id.index()];
-        let is_first_choice = supplier == Supplier::Executor;
-        let may_retry =
-            is_first_choice && !failure.permanent && step.tries < handling.retry.max_attempts;
-        let wait =
-            (may_retry && self.halt.is_none()).then(|| handling.retry.wait_after(step.tries));
-        let cost_usd = step.cost_usd.replace(0.0);
-        step.error = Some(failure.message.clone());
-        let retry_in_ms = wait.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
-        self.record(Record::TryFailed {
-            step: id,
-            error: failure.message.clone(),
-            cost_usd,
-            retry_in_ms,
-        });
-
-        match (wait, handling.strategy) {
-            (Some(wait), _) => {
-                self.free_slots(id);
-                self.work(id, State::BackingOff, Job::Wait(wait));
-            }
-            _ if may_retry || self.halt == Some(Halt::Interrupt) => self.cancel(id),
-            _ if is_first_choice && self.second_executor(id).is_some() => {
-                self.execute(id, Supplier::SecondExecutor, None);
-            }
-            (_, Strategy::Fallback) if self.plan[id].fallback.is_some() => {
-                self.use_fallback(id, Supplier::FallbackAfterFailure);
-            }
-            (_, Strategy::Skip) => self.skip_failure(id, failure.message),
-            _ => self.settle(id, StepStatus::Failed),
+        step.cost_usd = cost_usd;
+        step.answer = result.as_ref().ok().filter(|_| is_a_models).map(Value::to_string);
+        match result {
+            Ok(value) => self.verify(id, self.steps[id.index()].course.supplier, value),
+            Err(failure) => self.rejected(id, failure),
         }
     }
 
-    fn skip_failure(&mut self, id: StepId, error: String) {
+    fn verify(&mut self, id: StepId, supplier: Supplier, value: Value) {
+        self.steps[id.index()].course.supplier = supplier;
+        self.perform(id, Job::Verify { value, was_executed: supplier.executes() });
+    }
+
+    fn verified(&mut self, id: StepId, outputs: Values) {
+        self.steps[id.index()].outputs = outputs;
+        if self.steps[id.index()].course.supplier == Supplier::Cache {
+            self.recall_verdicts(id, Phase::Post);
+        }
+        self.judge(id, Phase::Post);
+    }
+
+    pub(super) fn skip_failure(&mut self, id: StepId, error: String) {
         if self.halt == Some(Halt::Interrupt) {
             return self.cancel(id);
         }
-        self.steps[id.index()].error = Some(error);
+        self.steps[id.index()].course.error = Some(error);
         self.skip(id, "it failed, and its strategy is `skip`".into());
     }
 
     fn skip(&mut self, id: StepId, reason: String) {
         let (planned, step) = (&self.plan[id], &mut self.steps[id.index()]);
-        step.reason = Some(reason);
+        step.course.reason = Some(reason);
         step.skip_began_at.get_or_insert(id);
         let is_lacking = |name: &String| {
             let mut required =
@@ -280,25 +202,33 @@ impl Machine<'_> {
         self.settle(id, StepStatus::Skipped);
     }
 
-    fn use_fallback(&mut self, id: StepId, supplier: Supplier) {
-        self.steps[id.index()].checks.retain(|check| check.phase != Phase::Post);
-        self.work(id, State::Working(supplier), Job::EvaluateFallback);
+    pub(super) fn use_fallback(&mut self, id: StepId, supplier: Supplier) {
+        let step = &mut self.steps[id.index()];
+        step.checks.retain(|check| check.phase != Phase::Post);
+        step.course.supplier = supplier;
+        self.perform(id, Job::EvaluateFallback);
     }
 
-    fn publish(&mut self, id: StepId, supplier: Supplier, outputs: Values) {
+    pub(super) fn publish(&mut self, id: StepId) {
         let step = &mut self.steps[id.index()];
-        let stamp = step.cache_stamp.take().filter(|_| supplier == Supplier::Executor);
+        let stamp =
+            step.cache_stamp.take().filter(|_| step.course.status() == StepStatus::Succeeded);
         if stamp.is_none() && self.plan[id].output_files().next().is_none() {
-            step.outputs = outputs;
-            return self.settle(id, supplier.status());
+            return self.succeed(id);
         }
-        step.outputs = outputs.clone();
-        self.perform(id, Job::Publish { outputs, stamp });
+        let verdicts = step.checks.iter().filter(|check| check.by == Some(Judge::Model)).cloned();
+        let job =
+            Job::Publish { outputs: step.outputs.clone(), stamp, verdicts: verdicts.collect() };
+        self.perform(id, job);
+    }
+
+    fn succeed(&mut self, id: StepId) {
+        self.settle(id, self.steps[id.index()].course.status());
     }
 
     /// What fails while it is being stopped has not been given its chance.
-    fn fail(&mut self, id: StepId, error: String) {
-        self.steps[id.index()].error = Some(error);
+    pub(super) fn fail(&mut self, id: StepId, error: String) {
+        self.steps[id.index()].course.error = Some(error);
         match self.halt {
             Some(Halt::Interrupt) => self.cancel(id),
             _ => self.settle(id, StepStatus::Failed),
@@ -307,25 +237,14 @@ impl Machine<'_> {
 
     pub(super) fn cancel(&mut self, id: StepId) {
         let step = &mut self.steps[id.index()];
-        step.reason = Some(match self.halt {
+        step.course.reason = Some(match self.halt {
             Some(Halt::Failure(failed)) => format!("{} failed", self.plan[failed].task.label()),
             _ => {
-                step.error = None;
+                step.course.error = None;
                 step.checks.clear();
                 "the run was interrupted".into()
             }
         });
         self.settle(id, StepStatus::Cancelled);
-    }
-}
-
-impl Supplier {
-    fn status(self) -> StepStatus {
-        match self {
-            Supplier::Cache => StepStatus::Cached,
-            Supplier::Executor => StepStatus::Succeeded,
-            Supplier::SecondExecutor | Supplier::FallbackAfterFailure => StepStatus::Fallback,
-            Supplier::FallbackAfterSkip => StepStatus::Skipped,
-        }
     }
 }

@@ -79,7 +79,7 @@ pub fn resumption(
     })
 }
 
-fn find_step(plan: &Plan, name: &str) -> Result<StepId, Error> {
+pub(crate) fn find_step(plan: &Plan, name: &str) -> Result<StepId, Error> {
     let bare = name.trim_start_matches("Step ").trim_start_matches("step ").trim_end_matches("()");
     let by_id = plan.ids().find(|id| plan[*id].task.id.eq_ignore_ascii_case(bare));
     by_id.or_else(|| plan.ids().find(|id| *plan[*id].task.name == bare)).ok_or_else(|| {
@@ -133,8 +133,15 @@ impl<'r> Review<'r> {
                     .collect(),
                 is_accepted: step.accepted_after.is_some()
                     && self.lapsed_criteria(id).next().is_none(),
+                question: step
+                    .question
+                    .clone()
+                    .filter(|_| self.lapsed_criteria(id).next().is_none()),
             },
             _ if self.named.contains(&id) => Past::Discarded,
+            Standing::Unfinished(step) if let Some(question) = &step.question => {
+                Past::Asked(question.clone())
+            }
             Standing::Unfinished(step) if step.spent_tries > 0 => Past::Tried(step.spent_tries),
             Standing::Unfinished(step) if step.is_asked_for_anew => Past::Discarded,
             _ => Past::Nothing,

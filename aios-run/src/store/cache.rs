@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Fallible;
+use crate::record::CheckResult;
 use crate::stamp::Stamp;
 
 /// A new format takes new table names, so that old entries are merely missed.
@@ -25,6 +26,9 @@ pub(crate) struct CacheEntry<Outputs> {
     pub outputs: Outputs,
     /// The files that the outputs name, as they were.
     pub files: Stamp,
+    /// What the model judged of the inputs and these outputs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub verdicts: Vec<CheckResult>,
 }
 
 /// It is opened by the first step that needs it.

@@ -15,7 +15,8 @@ use crate::error::{At, Error};
 use crate::record::{Record, RunStatus};
 use crate::report::Report;
 
-const VERSION: u32 = 1;
+/// Format 2 adds records and fields to format 1, which therefore reads as it stands.
+const VERSION: u32 = 2;
 
 /// Nothing is synced while the file is set up: an empty journal has nothing to lose. Pages are
 /// small because each step commits one.
@@ -27,7 +28,7 @@ const SCHEMA: &str = "
     BEGIN;
     CREATE TABLE record (body TEXT NOT NULL, persisted_values, passing_values);
     CREATE TABLE summary (body TEXT NOT NULL);
-    PRAGMA user_version = 1;
+    PRAGMA user_version = 2;
     COMMIT;
     PRAGMA journal_mode = WAL;
 ";
@@ -37,6 +38,10 @@ const WRITING: &str = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;
 
 const DROP_PASSING_VALUES: &str =
     "UPDATE record SET passing_values = NULL WHERE passing_values NOT NULL";
+
+/// They keep apart the two kinds of value that a question shows.
+const INPUT: &str = "input:";
+const OUTPUT: &str = "output:";
 
 /// What a list of runs shows, kept apart so that it can be read without the records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,7 +90,7 @@ impl Journal {
 
     fn over(connection: Connection, path: &Path) -> Journal {
         let [persisted, passing] =
-            [true, false].map(|persisted| ValueStore::beside(path, persisted));
+            ["persisted", "passing"].map(|name| ValueStore::beside(path, name));
         Journal { path: path.into(), syncer: None, connection, persisted, passing }
     }
 
@@ -102,6 +107,9 @@ impl Journal {
     fn try_append(&mut self, record: &Record, report: &Report) -> Fallible<()> {
         if self.syncer.is_none() {
             self.connection.execute_batch(WRITING)?;
+            if self.version()? < VERSION {
+                self.connection.pragma_update(None, "user_version", VERSION)?;
+            }
             self.syncer = Some(Syncer::start(&self.path)?);
         }
         let database = &self.connection;
@@ -110,7 +118,19 @@ impl Journal {
         }
         let (persisted, passing) = match record {
             Record::Settled(settlement) => {
-                (self.persisted.write(settlement)?, self.passing.write(settlement)?)
+                let values = |persisted| {
+                    let outputs =
+                        settlement.outputs.iter().filter(move |it| it.persisted == persisted);
+                    outputs.filter_map(|output| Some((&output.name, output.value.as_ref()?)))
+                };
+                (self.persisted.write(values(true))?, self.passing.write(values(false))?)
+            }
+            Record::Asked { question, .. } => {
+                let inputs =
+                    question.inputs.iter().map(|(name, it)| (format!("{INPUT}{name}"), it));
+                let outputs =
+                    question.outputs.iter().map(|(name, it)| (format!("{OUTPUT}{name}"), it));
+                (Column::Null, self.passing.write(inputs.chain(outputs))?)
             }
             _ => (Column::Null, Column::Null),
         };
@@ -141,6 +161,11 @@ impl Journal {
             syncer.note_write().at(&self.path)?;
         }
         Ok(())
+    }
+
+    /// Puts what is committed on the disk itself, now.
+    pub fn sync(&self) -> Result<(), Error> {
+        self.syncer.iter().try_for_each(Syncer::sync_now).at(&self.path)
     }
 
     pub fn summary(&self) -> Result<Option<Summary>, Error> {
@@ -178,6 +203,15 @@ impl Journal {
                     .iter_mut()
                     .for_each(|output| output.value = values.swap_remove(&output.name));
             }
+            if let Record::Asked { question, .. } = &mut record {
+                let values = self.passing.read(row.get_ref(2)?)?;
+                [question.inputs, question.outputs] = [INPUT, OUTPUT].map(|kind| {
+                    let of_kind = values.iter().filter_map(|(name, it)| {
+                        Some((name.strip_prefix(kind)?.to_owned(), it.clone()))
+                    });
+                    of_kind.collect()
+                });
+            }
             report.apply(&record);
         }
         Ok(report)
@@ -193,7 +227,7 @@ impl Summary {
             started_at: report.started_at.unwrap_or(report.opening.at),
             duration_ms: report.duration_ms,
             steps: report.steps.len(),
-            cost_usd: report.cost_usd().filter(|_| report.status.has_ended()),
+            cost_usd: report.cost().usd().filter(|_| report.status.has_ended()),
         }
     }
 }

@@ -4,6 +4,7 @@
 mod cache;
 mod folder;
 mod journal;
+mod replies;
 mod snapshot;
 mod state_file;
 mod syncer;
@@ -64,13 +65,17 @@ impl Store {
             Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f"),
             fastrand::u32(..1 << 24)
         );
-        let path = self.runs_folder().join(&id);
-        DirBuilder::new().recursive(true).mode(0o700).create(&path).at(&path)?;
+        let run = self.run(id);
+        DirBuilder::new().recursive(true).mode(0o700).create(&run.path).at(&run.path)?;
         let ignore = self.root.join(DATA_FOLDER).join(".gitignore");
         if !ignore.exists() {
             fs::write(&ignore, "*\n").at(&ignore)?;
         }
-        Ok(RunFolder { id, path })
+        Ok(run)
+    }
+
+    pub fn run(&self, id: String) -> RunFolder {
+        RunFolder { path: self.runs_folder().join(&id), id }
     }
 
     /// Newest first.

@@ -16,24 +16,28 @@ pub struct Syncer {
     _keep_going: mpsc::Sender<()>,
 }
 
-#[derive(Default)]
 struct Shared {
+    path: PathBuf,
+    file: OnceLock<File>,
     is_dirty: AtomicBool,
     failure: OnceLock<String>,
 }
 
 impl Syncer {
     pub fn start(database: &Path) -> io::Result<Syncer> {
-        let shared = Arc::<Shared>::default();
+        let shared = Arc::new(Shared {
+            // SQLite keeps no lock on this file, so opening and closing it here releases none.
+            path: PathBuf::from(format!("{}-wal", database.display())),
+            file: OnceLock::new(),
+            is_dirty: AtomicBool::new(false),
+            failure: OnceLock::new(),
+        });
         let (keep_going, dropped) = mpsc::channel();
-        // SQLite keeps no lock on this file, so opening and closing it here releases none.
-        let log = PathBuf::from(format!("{}-wal", database.display()));
         let watched = shared.clone();
         std::thread::Builder::new().name("journal sync".into()).spawn(move || {
-            let mut file = None;
             while dropped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 if watched.is_dirty.swap(false, Ordering::AcqRel)
-                    && let Err(error) = sync(&log, &mut file)
+                    && let Err(error) = watched.sync()
                 {
                     watched.failure.get_or_init(|| error.to_string());
                 }
@@ -47,15 +51,22 @@ impl Syncer {
         self.shared.is_dirty.store(true, Ordering::Release);
         self.shared.failure.get().map_or(Ok(()), |why| Err(why))
     }
+
+    pub fn sync_now(&self) -> io::Result<()> {
+        self.shared.sync()
+    }
 }
 
-fn sync(log: &Path, file: &mut Option<File>) -> io::Result<()> {
-    if file.is_none() {
+impl Shared {
+    fn sync(&self) -> io::Result<()> {
+        if let Some(file) = self.file.get() {
+            return file.sync_data();
+        }
         // The first time, also the folders that lead to it, up to `.aios`.
-        for folder in log.ancestors().skip(1).take(3) {
+        for folder in self.path.ancestors().skip(1).take(3) {
             File::open(folder)?.sync_all()?;
         }
-        *file = Some(File::open(log)?);
+        let file = File::open(&self.path)?;
+        self.file.get_or_init(|| file).sync_data()
     }
-    file.as_ref().map_or(Ok(()), File::sync_data)
 }

@@ -1,6 +1,5 @@
 //! Turns each check and each `validação` into something that can be run, or into prose.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use aios_js::{Flaw, FlawKind, Form, Reading};
@@ -10,7 +9,7 @@ use super::Checker;
 use super::scope::Scope;
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::model::{Check, Input, Phase, Task, Text, root_of};
-use crate::plan::{Gate, Step, Test, ToolPlan};
+use crate::plan::{Gate, Step, Test};
 use crate::types::{Schemas, Type};
 
 const TEST_EXTENSIONS: [&str; 10] =
@@ -20,12 +19,7 @@ const TEST_EXTENSIONS: [&str; 10] =
 const TEST_GLOBALS: [&str; 6] = ["expect", "test", "it", "describe", "module", "exports"];
 
 impl Checker<'_> {
-    pub(super) fn compile_gates(
-        &mut self,
-        step: &mut Step,
-        schemas: &Schemas,
-        tools: &BTreeMap<String, ToolPlan>,
-    ) {
+    pub(super) fn compile_gates(&mut self, step: &mut Step, schemas: &Schemas) {
         let Step { task, gates, files, .. } = step;
         let scope = |phase| Scope {
             sees_outputs: matches!(phase, Phase::Post | Phase::Acceptance),
@@ -47,13 +41,12 @@ impl Checker<'_> {
 
         self.diagnostics.extend(rollback_without_copies(task));
 
-        let is_called = |name: &String| {
-            gates
-                .iter()
-                .any(|gate| matches!(&gate.test, Test::Code(code) if code.names.contains(name)))
+        let is_callable = |name: &String| {
+            let is_whole_server = |work: &Work| matches!(work, Work::Mcp(it) if it.tool.is_none());
+            step.tools.iter().any(|tool| tool.name == *name && !is_whole_server(&tool.work))
         };
         for tool in
-            task.tools.iter().filter(|it| !tools.contains_key(&*it.name) && is_called(&it.name))
+            step.task.tools.iter().filter(|it| !is_callable(&it.name) && step.checks_call(&it.name))
         {
             let message = format!("a check calls `{}`, which has no script", tool.name);
             self.report(self.undefined_tool(Code::UnknownTool, &tool.name, message));
@@ -74,6 +67,7 @@ impl Checker<'_> {
         Gate {
             phase,
             description: format!("{name}: {}", rule.lines().collect::<Vec<_>>().join("; ")),
+            prose: None,
             blocking: !matches!(test, Test::Prose),
             test,
             subject: Some(name.value.clone()),
@@ -217,11 +211,13 @@ fn is_meant_as_code(description: &str, flaw: &Flaw, scope: &Scope) -> bool {
 }
 
 fn gate(check: &Check, test: Test) -> Gate {
+    let one_line = |text: &Text| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let blocks_by_default =
         check.phase != Phase::Acceptance && !matches!(test, Test::Prose | Test::Manual);
     Gate {
         phase: check.phase,
-        description: check.description.split_whitespace().collect::<Vec<_>>().join(" "),
+        description: one_line(&check.description),
+        prose: check.validation.as_ref().filter(|_| matches!(test, Test::Prose)).map(one_line),
         test,
         blocking: check.blocker.as_ref().map_or(blocks_by_default, |blocker| **blocker),
         subject: None,

@@ -10,15 +10,19 @@ mod graph;
 mod links;
 mod parallel;
 mod references;
-mod resources;
+
 mod schemas;
 mod scope;
 mod skips;
 mod state;
 mod templates;
+mod tools;
 mod versions;
+mod work;
 
 use std::path::Path;
+
+pub use versions::parse_version;
 
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
@@ -54,10 +58,15 @@ pub(crate) fn check(
 
     let mut checker = Checker { setting, sources, diagnostics, opened: Default::default() };
     checker.load_named_types(&mut plan);
-    let Plan { steps, schemas, tools, .. } = &mut plan;
-    for step in steps {
-        checker.attach_resources(step, schemas, tools);
-        checker.compile_gates(step, schemas, tools);
+    let ids = plan.ids();
+    let Plan { steps, schemas, .. } = &mut plan;
+    for (id, step) in ids.zip(steps) {
+        checker.attach_schemas(step);
+        checker.attach_tools(step);
+        let problems = checker.diagnostics.len();
+        checker.attach_work(step, schemas);
+        checker.diagnostics[problems..].iter_mut().for_each(|it| it.in_work_of = Some(id));
+        checker.compile_gates(step, schemas);
         let scope = scope::Scope::of_inputs(&step.task, schemas);
         step.skips = checker.skips(&scope);
         step.fallback = checker.fallback(&scope);

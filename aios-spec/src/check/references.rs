@@ -8,6 +8,7 @@ use super::Checker;
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::files::FileKind;
 use crate::model::Text;
+use crate::prompt::Handlebars;
 use crate::source::Span;
 use crate::types::Schema;
 
@@ -15,6 +16,7 @@ use crate::types::Schema;
 pub struct Opened {
     found: HashMap<String, Option<PathBuf>>,
     texts: HashMap<PathBuf, Result<(Arc<String>, Span), String>>,
+    pub templates: HashMap<PathBuf, Option<Arc<Handlebars>>>,
     pub schemas: HashMap<PathBuf, Option<Arc<Schema>>>,
 }
 

@@ -1,18 +1,18 @@
 //! Templates: the schemas among them, and the variables that the others use.
 
-use std::path::Path;
-
-use handlebars::template::{HelperTemplate, Parameter, TemplateElement};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Checker;
 use super::references::place_in;
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::model::{Task, Template, TemplateKind, root_of};
 use crate::plan::{Described, Step};
+use crate::prompt::{Handlebars, Wording};
 use crate::source::Span;
 
 impl Checker<'_> {
-    pub(super) fn attach_templates(&mut self, step: &mut Step) {
+    pub(super) fn attach_schemas(&mut self, step: &mut Step) {
         let task = &step.task;
         for template in &task.templates {
             self.check_listed_variables(task, template);
@@ -21,32 +21,43 @@ impl Checker<'_> {
             let named = template
                 .schema
                 .as_ref()
-                .and_then(|it| Some((self.require(it, "schema")?, it.span)));
-            let mut schemas = Vec::from_iter(named.map(|(path, span)| (product, path, span)));
-
-            if let Some(path) = self.require(&template.path, "template") {
-                self.check_file_version(template.version.as_ref(), &path);
-                match template.kind {
-                    Some(TemplateKind::Input) => {
-                        schemas.push((Described::Inputs, path.clone(), template.path.span))
-                    }
-                    Some(TemplateKind::Output) => {
-                        schemas.push((Described::Outputs, path.clone(), template.path.span))
-                    }
-                    Some(TemplateKind::Prompt | TemplateKind::Ui) => {
-                        self.check_used_variables(task, &path, template.path.span);
-                    }
-                    Some(TemplateKind::Script) | None => {}
-                }
-                step.files.push(path);
-            }
-            for (described, path, span) in schemas {
+                .and_then(|it| Some((product, self.require(it, "schema")?, it.span)));
+            let own = described_by(template).and_then(|described| {
+                Some((described, self.template_file(template)?, template.path.span))
+            });
+            for (described, path, span) in named.into_iter().chain(own) {
                 if let Some(schema) = self.schema(&path, span) {
                     step.files.extend(schema.files.iter().cloned());
                     step.schemas.push((described, schema));
                 }
             }
         }
+    }
+
+    /// The templates that are no schemas: prompts, forms and scripts.
+    pub(super) fn attach_templates(&mut self, step: &mut Step) {
+        let task = &step.task;
+        let (mut prompts, mut variables) = (Vec::new(), Vec::new());
+        for template in task.templates.iter().filter(|it| described_by(it).is_none()) {
+            let Some(path) = self.template_file(template) else { continue };
+            match template.kind {
+                Some(TemplateKind::Prompt) => {
+                    prompts.extend(self.handlebars(task, template, &path));
+                    variables.extend(template.variables.iter().map(|it| it.as_str()));
+                }
+                Some(TemplateKind::Ui) => drop(self.handlebars(task, template, &path)),
+                _ => {}
+            }
+            step.files.push(path);
+        }
+        step.wording =
+            task.text.is_some().then(|| Box::new(Wording::new(task, prompts, &variables)));
+    }
+
+    fn template_file(&mut self, template: &Template) -> Option<PathBuf> {
+        let path = self.require(&template.path, "template")?;
+        self.check_file_version(template.version.as_ref(), &path);
+        Some(path)
     }
 
     fn check_listed_variables(&mut self, task: &Task, template: &Template) {
@@ -63,34 +74,69 @@ impl Checker<'_> {
         }
     }
 
-    fn check_used_variables(&mut self, task: &Task, path: &Path, reference: Span) {
-        let Some((text, file)) = self.read(path, reference) else { return };
-        let template = match handlebars::Template::compile(&text) {
-            Ok(template) => template,
-            Err(error) => {
-                let (line, column) = error.pos().unwrap_or((1, 1));
-                let message = format!("this is not valid Handlebars: {}", error.reason());
-                let problem = Diagnostic::new(
-                    Code::BadTemplate,
-                    place_in(&text, file, line, column),
-                    message,
-                );
-                return self.report(
-                    problem.related(reference, "used here").help("write `\\{{` for a literal `{{`"),
-                );
-            }
-        };
-        let mut uses = Uses::default();
-        uses.template(&template, 0);
-        for (name, (line, column)) in
-            uses.found.into_iter().filter(|(name, _)| !supplies(task, name))
+    fn handlebars(
+        &mut self,
+        task: &Task,
+        template: &Template,
+        path: &Path,
+    ) -> Option<Arc<Handlebars>> {
+        let reference = template.path.span;
+        let (text, file) = self.read(path, reference)?;
+        if !self.opened.templates.contains_key(path) {
+            let compiled = self.compile_template(&text, file, reference);
+            self.opened.templates.insert(path.into(), compiled);
+        }
+        let compiled = self.opened.templates[path].clone()?;
+        for (name, &(line, column)) in
+            compiled.uses.variables.iter().filter(|(name, _)| !supplies(task, name))
         {
             let message =
                 format!("the template uses `{name}`, which {} does not supply", task.label());
             let problem = Diagnostic::new(Code::UnknownVariable, reference, message)
                 .related(place_in(&text, file, line, column), "used here");
-            self.report(with_mend(problem, task, &name));
+            self.report(with_mend(problem, task, name));
         }
+        let is_rendered = template.kind == Some(TemplateKind::Prompt) && task.text.is_some();
+        for (name, &(line, column)) in &compiled.uses.helpers {
+            if is_rendered && !Handlebars::HELPERS.contains(&name.as_str()) {
+                let place = place_in(&text, file, line, column);
+                let problem = Diagnostic::new(
+                    Code::BadTemplate,
+                    place,
+                    format!("there is no helper `{name}`"),
+                );
+                let help = format!("use one of {}", Handlebars::HELPERS.join(", "));
+                self.report(problem.related(reference, "used here").help(help));
+            }
+        }
+        Some(compiled)
+    }
+
+    /// A broken template is reported once, at the first reference to it.
+    fn compile_template(
+        &mut self,
+        text: &str,
+        file: Span,
+        reference: Span,
+    ) -> Option<Arc<Handlebars>> {
+        let refuse = |error: handlebars::TemplateError| {
+            let (line, column) = error.pos().unwrap_or((1, 1));
+            let message = format!("this is not valid Handlebars: {}", error.reason());
+            let problem =
+                Diagnostic::new(Code::BadTemplate, place_in(text, file, line, column), message);
+            self.report(
+                problem.related(reference, "used here").help("write `\\{{` for a literal `{{`"),
+            );
+        };
+        Handlebars::compile(text).map(Arc::new).map_err(refuse).ok()
+    }
+}
+
+fn described_by(template: &Template) -> Option<Described> {
+    match template.kind? {
+        TemplateKind::Input => Some(Described::Inputs),
+        TemplateKind::Output => Some(Described::Outputs),
+        _ => None,
     }
 }
 
@@ -101,56 +147,4 @@ fn supplies(task: &Task, name: &str) -> bool {
 fn with_mend(problem: Diagnostic, task: &Task, name: &str) -> Diagnostic {
     let meant = closest(name, task.inputs.iter().map(|input| input.root()));
     problem.help("declare it under **Entrada:**, or remove it").did_you_mean(meant)
-}
-
-/// The top-level variables that a template reads, each with its first line and column.
-#[derive(Default)]
-struct Uses {
-    found: indexmap::IndexMap<String, (usize, usize)>,
-    place: (usize, usize),
-}
-
-impl Uses {
-    /// `depth` counts the `each` and `with` blocks around it, where names belong to the item.
-    fn template(&mut self, template: &handlebars::Template, depth: usize) {
-        for (index, element) in template.elements.iter().enumerate() {
-            self.place = template.mapping.get(index).map_or(self.place, |at| (at.0, at.1));
-            self.element(element, depth);
-        }
-    }
-
-    fn element(&mut self, element: &TemplateElement, depth: usize) {
-        if let TemplateElement::Expression(helper)
-        | TemplateElement::HtmlExpression(helper)
-        | TemplateElement::HelperBlock(helper) = element
-        {
-            self.helper(helper, depth);
-        }
-    }
-
-    fn helper(&mut self, helper: &HelperTemplate, depth: usize) {
-        let is_plain_value = !helper.block && helper.params.is_empty() && helper.hash.is_empty();
-        let name = is_plain_value.then_some(&helper.name);
-        for parameter in name.into_iter().chain(&helper.params).chain(helper.hash.values()) {
-            match parameter {
-                Parameter::Subexpression(inner) => self.element(&inner.element, depth),
-                other => self.path(other.as_name().unwrap_or_default(), depth),
-            }
-        }
-        let enters = !matches!(helper.name.as_name(), Some("if" | "unless"));
-        helper.template.iter().for_each(|body| self.template(body, depth + usize::from(enters)));
-        helper.inverse.iter().for_each(|otherwise| self.template(otherwise, depth));
-    }
-
-    fn path(&mut self, path: &str, depth: usize) {
-        let from_top = match path.strip_prefix("@root.") {
-            Some(rest) => rest,
-            None if path.matches("../").count() == depth => path.trim_start_matches("../"),
-            None => return,
-        };
-        let mut keys = from_top.split(['.', '/']).filter(|key| !matches!(*key, "" | "this"));
-        if let Some(root) = keys.next().filter(|root| !root.starts_with('@')) {
-            self.found.entry(root.trim_matches(['[', ']']).to_owned()).or_insert(self.place);
-        }
-    }
 }

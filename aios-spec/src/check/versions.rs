@@ -42,7 +42,7 @@ impl Checker<'_> {
             return self
                 .report(Diagnostic::new(Code::UndeclaredVersion, wanted.span, message).help(help));
         };
-        let help = match parse(&declared) {
+        let help = match parse_version(&declared) {
             Some(version) if wanted.matches(&version) => return,
             Some(version) => format!("if the step works with it, ask for `version: {version}`"),
             None => "declare a version in the form 1.2.0".to_owned(),
@@ -57,7 +57,7 @@ impl Checker<'_> {
 }
 
 /// `v1.2` is 1.2.0.
-fn parse(text: &str) -> Option<Version> {
+pub fn parse_version(text: &str) -> Option<Version> {
     let text = text.trim_start_matches('v');
     ["", ".0", ".0.0"].iter().find_map(|padding| format!("{text}{padding}").parse().ok())
 }

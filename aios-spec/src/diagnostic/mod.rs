@@ -9,6 +9,7 @@ use serde::Serialize;
 pub use code::Code;
 pub use suggest::closest;
 
+use crate::plan::StepId;
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -27,11 +28,14 @@ pub struct Diagnostic {
     /// Other places that bear on the problem, each with what it shows.
     pub related: Vec<(Span, String)>,
     pub help: Option<String>,
+    /// The step whose script, prompt or rules it is about. A replayed step needs none of them.
+    pub in_work_of: Option<StepId>,
 }
 
 impl Diagnostic {
     pub(crate) fn new(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { code, span, message: message.into(), related: Vec::new(), help: None }
+        let message = message.into();
+        Diagnostic { code, span, message, related: Vec::new(), help: None, in_work_of: None }
     }
 
     pub(crate) fn related(mut self, span: Span, label: impl Into<String>) -> Diagnostic {

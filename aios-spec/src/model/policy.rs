@@ -29,6 +29,8 @@ pub struct ErrorHandling {
     pub fallback: Option<Text>,
     pub fallback_executor: Option<Spanned<ExecutorKind>>,
     pub retry: Retry,
+    /// `max_attempts` is written out, and not a default.
+    pub limits_tries: bool,
     /// `abort_workflow: false`
     pub lets_others_continue: bool,
     pub notification: Vec<String>,

@@ -35,6 +35,12 @@ pub struct Tool {
     pub cacheable: Option<bool>,
 }
 
+impl Tool {
+    pub fn is_paid(&self) -> bool {
+        self.cost.as_deref().is_some_and(|cost| !crate::read::is_free(cost))
+    }
+}
+
 #[derive(Debug)]
 pub struct Script {
     pub path: Text,

@@ -20,7 +20,10 @@ pub struct Task {
     pub executor: Option<Spanned<ExecutorKind>>,
     pub layer: Option<Layer>,
     pub logic: Option<Text>,
-    pub model: Option<Text>,
+    /// The first choice, then those to fall back on.
+    pub models: Vec<String>,
+    /// Its whole text, for a step that a model may do.
+    pub text: Option<String>,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
     pub checklist: Vec<Check>,
@@ -42,6 +45,12 @@ impl Task {
         if self.title.is_some() { format!("Step {}", self.id) } else { format!("{}()", self.name) }
     }
 
+    /// Its executor, then the one to fall back on.
+    pub fn executors(&self) -> impl Iterator<Item = ExecutorKind> {
+        let declared = [&self.executor, &self.error_handling.fallback_executor];
+        declared.into_iter().flatten().map(|executor| **executor)
+    }
+
     pub fn output(&self, name: &str) -> Option<&Output> {
         self.outputs.iter().find(|output| *output.name == name)
     }
@@ -53,6 +62,12 @@ pub enum ExecutorKind {
     Worker,
     Humano,
     Clone,
+}
+
+impl ExecutorKind {
+    pub fn uses_a_model(self) -> bool {
+        matches!(self, ExecutorKind::Agente | ExecutorKind::Clone)
+    }
 }
 
 impl std::fmt::Display for ExecutorKind {

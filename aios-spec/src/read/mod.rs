@@ -14,15 +14,19 @@ pub(crate) use quantity::{exact_duration, is_free};
 pub(crate) use values::truth;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::Task;
+use crate::model::{ExecutorKind, Task};
 use crate::source::Span;
 use crate::syntax::{Found, scan};
 
 pub(crate) fn read_tasks(text: &str, span: Span, diagnostics: &mut Vec<Diagnostic>) -> Vec<Task> {
     let mut reader = Reader { text, diagnostics, in_chapter: false };
-    let mut tasks = Vec::new();
+    let (mut tasks, mut starts) = (Vec::new(), Vec::new());
     scan(text, span, |found| match found {
-        Found::Task(block) => tasks.push(reader.task(&block)),
+        Found::Task(block) => {
+            let first = block.heading.map(|it| it.id).or(block.header.first().map(|it| it.line));
+            starts.push(first.map_or(0, |first| first.span.range().start));
+            tasks.push(reader.task(&block));
+        }
         Found::Unclosed(opening) => {
             let message =
                 format!("this `{}` is never closed, and would hide what follows", opening.raw);
@@ -38,7 +42,24 @@ pub(crate) fn read_tasks(text: &str, span: Span, diagnostics: &mut Vec<Diagnosti
             );
         }
     });
+    keep_texts(&mut tasks, text, &starts);
     tasks
+}
+
+/// A lone task's text is the whole file. Any other's reaches from its first line to the next task.
+fn keep_texts(tasks: &mut [Task], text: &str, starts: &[usize]) {
+    let is_alone = tasks.len() == 1;
+    let line_start = |index: usize| match starts.get(index) {
+        Some(_) if is_alone => 0,
+        Some(&at) => text[..at].rfind('\n').map_or(0, |end| end + 1),
+        None => text.len(),
+    };
+    for (index, task) in tasks.iter_mut().enumerate() {
+        if task.executors().any(ExecutorKind::uses_a_model) {
+            let own = text.get(line_start(index)..line_start(index + 1)).unwrap_or_default();
+            task.text = Some(own.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n"));
+        }
+    }
 }
 
 struct Reader<'d> {

@@ -123,6 +123,7 @@ impl Reader<'_> {
             fallback: fallback.map(|fallback| fallback.value.verbatim()),
             fallback_executor: record.value(Key::FallbackExecutor).and_then(|it| self.executor(it)),
             retry: self.retry(&record, strategy),
+            limits_tries: record.value(Key::MaxAttempts).is_some(),
             lets_others_continue: self
                 .flag(&record, Key::AbortWorkflow)
                 .is_some_and(|abort| !*abort),

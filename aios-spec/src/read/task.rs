@@ -53,7 +53,7 @@ impl Reader<'_> {
             title: block.heading.map(|heading| heading.title.text().value),
             responsible: header.text(Key::Responsible),
             logic: header.code(Key::Logic),
-            model: header.text(Key::Model),
+            models: header.list(Key::Model).into_iter().map(|it| it.text().value).collect(),
             layer: header
                 .value(Key::Layer)
                 .and_then(|layer| self.choice(layer, (Code::NonstandardValue, "layer"), LAYERS)),

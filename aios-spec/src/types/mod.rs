@@ -5,6 +5,7 @@ mod fit;
 mod parse;
 mod schema;
 mod text;
+mod to_schema;
 
 use std::fmt;
 
@@ -14,6 +15,7 @@ pub use conform::{PathCheck, describe};
 pub use fit::Fit;
 pub(crate) use parse::parse;
 pub use schema::{Schema, Schemas};
+pub use to_schema::object_schema;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Type {

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use jsonschema::{Retrieve, Uri, Validator};
-use serde_json::Value;
+use jsonschema::{Retrieve, Uri, ValidationOptions, Validator};
+use serde_json::{Value, json};
 
 use super::{Field, Type};
 
@@ -20,6 +20,8 @@ pub struct Schema {
     pub files: Vec<PathBuf>,
     pub(crate) shape: Type,
     validator: Validator,
+    documents: Siblings,
+    inlined: OnceLock<Value>,
 }
 
 /// The schemas that capitalised type names stand for.
@@ -28,7 +30,7 @@ pub struct Schemas(pub(crate) HashMap<String, Arc<Schema>>);
 
 impl Schemas {
     /// What a named type looks like. Any other type is its own shape.
-    pub(crate) fn shape<'t>(&'t self, ty: &'t Type) -> &'t Type {
+    pub fn shape<'t>(&'t self, ty: &'t Type) -> &'t Type {
         match ty {
             Type::Named(name) => self.0.get(name).map_or(&Type::Any, |schema| &schema.shape),
             other => other,
@@ -41,15 +43,31 @@ impl Schema {
     pub(crate) fn compile(documents: Vec<(PathBuf, Value)>) -> Result<Schema, String> {
         let files = documents.iter().map(|(path, _)| path.clone()).collect();
         let json = documents.first().map(|(_, json)| json.clone()).unwrap_or_default();
-        let validator = jsonschema::options()
-            .with_base_uri("file:///schemas/schema.json")
-            .with_retriever(Siblings(documents))
-            .build(&json)
-            .map_err(|error| match error.instance_path().as_str() {
+        let documents = Siblings(documents.into());
+        let validator = documents.options().build(&json).map_err(|error| {
+            match error.instance_path().as_str() {
                 "" => error.to_string(),
                 place => format!("at {place}: {error}"),
-            })?;
-        Ok(Schema { files, shape: shape(&json, &json, 0), validator })
+            }
+        })?;
+        Ok(Schema {
+            files,
+            shape: shape(&json, &json, 0),
+            validator,
+            documents,
+            inlined: OnceLock::new(),
+        })
+    }
+
+    /// The schema as one document with no references. Where it recurs, it allows any value.
+    pub fn inlined(&self) -> &Value {
+        self.inlined.get_or_init(|| {
+            let own = self.documents.0.first().map(|(_, json)| json);
+            let inlined = own.and_then(|own| self.documents.options().dereference(own).ok());
+            let mut inlined = inlined.filter(Value::is_object).unwrap_or_else(|| json!({}));
+            drop_references(&mut inlined);
+            inlined
+        })
     }
 
     pub fn check(&self, value: &Value) -> Result<(), String> {
@@ -77,7 +95,16 @@ impl Schema {
 }
 
 /// Serves references from files that were read already, so that nothing is ever fetched.
-struct Siblings(Vec<(PathBuf, Value)>);
+#[derive(Clone, Debug)]
+struct Siblings(Arc<[(PathBuf, Value)]>);
+
+impl Siblings {
+    fn options(&self) -> ValidationOptions<'static> {
+        jsonschema::options()
+            .with_base_uri("file:///schemas/schema.json")
+            .with_retriever(self.clone())
+    }
+}
 
 impl Retrieve for Siblings {
     fn retrieve(
@@ -95,6 +122,26 @@ impl Retrieve for Siblings {
         found
             .map(|(_, json)| json.clone())
             .ok_or_else(|| "only files in the project are read".into())
+    }
+}
+
+fn drop_references(schema: &mut Value) {
+    match schema {
+        Value::Object(keywords) => {
+            keywords.retain(|keyword, _| !keyword.starts_with('$') && keyword != "definitions");
+            for (keyword, inner) in keywords {
+                match inner {
+                    // Here the keys are the author's names, not keywords.
+                    Value::Object(named) if keyword == "properties" => {
+                        named.values_mut().for_each(drop_references)
+                    }
+                    _ if ["const", "enum", "default"].contains(&keyword.as_str()) => {}
+                    inner => drop_references(inner),
+                }
+            }
+        }
+        Value::Array(choices) => choices.iter_mut().for_each(drop_references),
+        _ => {}
     }
 }
 

@@ -215,7 +215,7 @@ fn broken_check_code() {
             "broken-code at total: unknown name `total`; it is an output, which only post-conditions and acceptance criteria can see",
             "broken-code at \": this is not valid JavaScript: Expected `)` but found `EOF`",
             "broken-code at count: this check can never fail; `=` assigns; compare with `===`",
-            "unknown-tool at lint: a check calls `lint`, which has no script; add `[tools.lint]` with a `script` to aios.toml",
+            "unknown-tool at lint: a check calls `lint`, which has no script; add `[tools.lint]` with a `script` or an `mcp` server to aios.toml",
         ],
     );
 }
@@ -263,7 +263,7 @@ fn a_mistake_in_the_config_has_its_place() {
         &[step(1, "")],
         &[("aios.toml", "[confg]\n")],
         &[
-            "bad-config at confg: unknown field `confg`, expected one of `secrets`, `config`, `tools`, `interpreters`",
+            "bad-config at confg: unknown field `confg`, expected one of `secrets`, `model`, `max_tool_rounds`, `config`, `tools`, `mcp`, `interpreters`, `providers`, `prices`, `notify`",
         ],
     );
 }

@@ -4,16 +4,33 @@ use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::{Request, Work};
+use crate::{Charge, Failure, Outcome, Request, Work};
 
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// A place within an executor's own limits, given up when it is dropped.
+pub type Turn = Box<dyn Send>;
 
 pub trait Executor: Send + Sync {
     /// Says what this machine lacks for `work`, without running any of the user's code.
     fn prepare(&self, work: &Work, root: &Path) -> Result<(), String>;
+
+    /// Says why the cost of `work` will not be known. A run with a budget is then refused.
+    fn prepare_to_charge(&self, _work: &Work) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Whatever shapes the result of `work` and is not in the workflow's files, for the cache key.
+    fn fingerprint(&self, _work: &Work) -> Option<String> {
+        None
+    }
+
+    /// The wait for a turn, if `work` needs one. The step's timeout starts only after it.
+    fn queue(&self, _work: &Work) -> Option<BoxFuture<'static, Turn>> {
+        None
+    }
 
     /// Does one try. Once the supervisor says stop, it ends all that it started, then returns.
     fn execute(&self, request: Request, supervisor: Arc<dyn Supervisor>) -> BoxFuture<'_, Outcome>;
@@ -33,28 +50,16 @@ pub trait Supervisor: Send + Sync {
     fn is_stopped(&self) -> bool;
     /// Completes when the try times out or the run is cancelled.
     fn stopped(&self) -> BoxFuture<'_, ()>;
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub result: Result<Value, Failure>,
-    /// What the try cost, even if it failed. `None` means unknown, not free.
-    pub cost_usd: Option<f64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Failure {
-    pub message: String,
-    /// Another try cannot help.
-    pub permanent: bool,
-}
-
-impl Failure {
-    pub fn transient(message: impl Into<String>) -> Failure {
-        Failure { message: message.into(), permanent: false }
-    }
-
-    pub fn permanent(message: impl Into<String>) -> Failure {
-        Failure { message: message.into(), permanent: true }
-    }
+    /// Asks whether the budget allows one more paid call.
+    fn may_spend(&self) -> Result<(), Failure>;
+    /// Records a call's cost at once, so that it counts however the try ends.
+    fn charge(&self, charge: Charge);
+    /// Calls one of the step's tools, or the `part` of one that is a whole MCP server. The result
+    /// is text, with secrets masked.
+    fn call_tool<'c>(
+        &'c self,
+        name: &'c str,
+        part: Option<&'c str>,
+        arguments: Map<String, Value>,
+    ) -> BoxFuture<'c, Result<String, String>>;
 }

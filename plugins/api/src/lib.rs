@@ -3,7 +3,11 @@
 //! An executor does one try of one step. It never retries, caches or judges: the runner does.
 
 mod executor;
+mod outcome;
+mod prompt;
 mod request;
 
-pub use executor::{BoxFuture, Executor, Failure, Outcome, Supervisor};
+pub use executor::{BoxFuture, Executor, Supervisor, Turn};
+pub use outcome::{Cause, Charge, Failure, Outcome, Tokens};
+pub use prompt::{Correction, McpTool, Offer, Prompt};
 pub use request::{Arguments, Request, Script, Values, Work};

@@ -7,6 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::{McpTool, Prompt};
+
 /// Named values. They are shared, so that handing on a large one costs nothing.
 pub type Values = IndexMap<String, Arc<Value>>;
 
@@ -31,7 +33,7 @@ pub struct Request {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Arguments {
-    /// A step's inputs. One that is optional and was not given is left out.
+    /// A step's inputs, or what a model passed to a tool. One that was not given is left out.
     Inputs(Values),
     /// What a check passed to a tool.
     Call(Vec<Value>),
@@ -50,6 +52,8 @@ pub enum Work {
     Test(PathBuf),
     /// A JavaScript test file that expects Jest's globals and the step's values to be supplied.
     Suite(PathBuf),
+    Prompt(Box<Prompt>),
+    Mcp(Box<McpTool>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,0 +1,128 @@
+//! Puts a live run's questions to the person at the terminal, one at a time, while the run goes on.
+
+pub mod keyboard;
+
+use std::path::PathBuf;
+use std::sync::mpsc::Receiver;
+
+use aios_run::{Form, Given, Question, Store};
+use aios_spec::types::{Field, Type};
+use aios_spec::{StepId, Workflow};
+
+use crate::progress::Progress;
+use crate::terminal::{self, Stream, indented, plain};
+use crate::{question, words};
+use keyboard::Silence;
+
+/// A run's id, and a step's question.
+pub type Call = (String, StepId, Question);
+
+/// The name that an answer is recorded under, unless `--by` gives one.
+pub fn who() -> String {
+    whoami::username().unwrap_or_else(|_| "unknown".into())
+}
+
+pub fn attend(calls: Receiver<Call>, workflow: &Workflow, progress: &Progress) {
+    for (run_id, step, question) in calls {
+        let form = Form::new(workflow, Store::of(&workflow.root).run(run_id), step, question);
+        let sitting = Sitting {
+            form,
+            workflow,
+            progress,
+            folder: std::env::current_dir().unwrap_or_default(),
+        };
+        if sitting.is_withdrawn() {
+            continue;
+        }
+        match progress.aside(|| sitting.fill_in().inspect_err(|_| terminal::tell("\n"))) {
+            Ok(()) | Err(Silence::Withdrawn) => {}
+            Err(Silence::Left) => break,
+        }
+    }
+    progress.leave_unattended();
+}
+
+struct Sitting<'s> {
+    form: Form<'s>,
+    workflow: &'s Workflow,
+    progress: &'s Progress,
+    /// Where relative paths start from.
+    folder: PathBuf,
+}
+
+impl Sitting<'_> {
+    fn is_withdrawn(&self) -> bool {
+        self.progress.is_over() || self.form.is_closed()
+    }
+
+    fn fill_in(&self) -> Result<(), Silence> {
+        let (task, stream) = (&self.workflow.plan[self.form.step].task, Stream::Stderr);
+        let title =
+            task.title.clone().filter(|it| !it.is_empty()).unwrap_or(task.name.value.clone());
+        let whose = task.responsible.as_ref().filter(|_| self.form.question.phase.is_none());
+        let heading = format!(
+            "{}: {title}{}",
+            task.label(),
+            whose.map(|it| format!(", for {it}")).unwrap_or_default()
+        );
+        keyboard::discard_pending();
+        terminal::tell(&format!(
+            "\n{}\n{}  {}\n",
+            stream.style().bold().apply_to(plain(&heading)),
+            question::describe(&self.form.question, stream),
+            stream.dim("@FILE reads a file. Ctrl-D leaves it for later.")
+        ));
+        loop {
+            let mut texts = Vec::new();
+            for field in self.form.fields() {
+                texts.extend(self.ask(&field)?.map(|text| (field.name, text)));
+            }
+            let confirmation =
+                Field { name: "Send this answer?".into(), ty: Type::Boolean, optional: false };
+            let reads_as_yes =
+                |text: String| Type::Boolean.read(&text, &Default::default()) == true;
+            if !self.ask(&confirmation)?.is_some_and(reads_as_yes) {
+                continue;
+            }
+            match self
+                .form
+                .submit(Given { values: Vec::new(), texts, folder: self.folder.clone() }, who())
+            {
+                Ok(()) => return Ok(terminal::tell("\n")),
+                Err(error) => terminal::tell(&indented("  ", &error.to_string())),
+            }
+        }
+    }
+
+    /// Asks until the value has its type. An optional one may be left empty.
+    fn ask(&self, field: &Field) -> Result<Option<String>, Silence> {
+        let hint = words::wanted(&field.ty.to_string(), !field.optional);
+        loop {
+            let prompt = Stream::Stderr.style().cyan().apply_to(plain(&field.name));
+            terminal::tell(&format!(
+                "  {prompt} {} ",
+                Stream::Stderr.dim(plain(&format!("({hint}):")))
+            ));
+            let line = keyboard::read_line(|| self.is_withdrawn())?;
+            let text = match line.trim() {
+                "y" | "Y" if field.ty == Type::Boolean => "yes",
+                "n" | "N" if field.ty == Type::Boolean => "no",
+                text => text,
+            };
+            let verdict = match text {
+                "" if field.optional => return Ok(None),
+                "" if !field.ty.members().contains(&Type::String) => {
+                    Err("this needs a value".into())
+                }
+                _ if line.len() >= keyboard::LONGEST_LINE => {
+                    Err("that is too long for a line; put it in a file, and type @FILE".into())
+                }
+                _ => self.form.check(field, text, &self.folder),
+            };
+            match verdict {
+                Ok(()) => return Ok(Some(text.to_owned())),
+                Err(why) => terminal::tell(&indented("    ", &why)),
+            }
+        }
+    }
+}

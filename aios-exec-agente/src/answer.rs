@@ -1,0 +1,65 @@
+//! Finds the JSON object in what a model said.
+
+use serde_json::{Deserializer, Value};
+
+pub const EMPTY: &str = "the reply is empty";
+
+/// Fences and words around it do no harm. Two different objects do: either might be the answer.
+pub fn find(reply: &str) -> Result<Value, String> {
+    if let Ok(whole) = serde_json::from_str(reply) {
+        return Ok(whole);
+    }
+    let thoughts = reply.trim_start().strip_prefix("<think>");
+    let mut rest =
+        thoughts.map_or(reply, |it| it.split_once("</think>").map_or("", |(_, after)| after));
+    if rest.trim().is_empty() {
+        return Err(EMPTY.into());
+    }
+    let mut found = None;
+    while let Some(start) = rest.find('{') {
+        rest = &rest[start..];
+        let mut values = Deserializer::from_str(rest).into_iter::<Value>();
+        match values.next() {
+            Some(Ok(value)) if *found.get_or_insert_with(|| value.clone()) != value => {
+                return Err("the reply holds more than one JSON object".into());
+            }
+            Some(Ok(_)) => rest = &rest[values.byte_offset()..],
+            // A part of a broken object must not be taken for the whole.
+            Some(Err(error)) if rest[1..].trim_start().starts_with('"') => {
+                return Err(format!("the reply is not valid JSON: {error}"));
+            }
+            _ => rest = &rest[1..],
+        }
+    }
+    found.ok_or_else(|| "the reply holds no JSON object".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::find;
+
+    #[test]
+    fn finds_the_one_object_among_words() {
+        for reply in [
+            "Here it is:\n```json\n{\"a\": \"}```\"}\n```\nUse {a} freely.",
+            "<think>maybe {\"a\": 1}</think>{\"a\": \"}```\"}",
+            "{\"a\": \"}```\"}\n{\"a\": \"}```\"}",
+        ] {
+            assert_eq!(find(reply), Ok(json!({ "a": "}```" })), "{reply}");
+        }
+    }
+
+    #[test]
+    fn does_not_guess() {
+        for (reply, why) in [
+            (r#"{"a": 1} or {"a": 2}"#, "more than one"),
+            (r#"{"outer": {"a": 1}, oops}"#, "not valid JSON"),
+            (r#"<think>so {"a": 1}"#, "is empty"),
+            ("I cannot say.", "no JSON object"),
+        ] {
+            assert!(find(reply).unwrap_err().contains(why), "{reply}");
+        }
+    }
+}

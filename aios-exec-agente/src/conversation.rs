@@ -1,0 +1,116 @@
+//! One try: the prompt, any rounds of tools, and the answer.
+
+use aios_plugin_api::{Cause, Correction, Failure, Prompt, Request, Supervisor};
+use serde_json::{Value, json};
+
+use crate::attachments::Attachments;
+use crate::model::Model;
+use crate::toolbox::Toolbox;
+use crate::wire::{Call, Ending};
+use crate::{answer, call, strict};
+
+pub struct Conversation<'c> {
+    call: Call<'c>,
+    toolbox: &'c Toolbox,
+    supervisor: &'c dyn Supervisor,
+}
+
+impl<'c> Conversation<'c> {
+    pub async fn open(
+        model: &'c Model,
+        request: &'c Request,
+        prompt: &'c Prompt,
+        toolbox: &'c Toolbox,
+        supervisor: &'c dyn Supervisor,
+    ) -> Result<Conversation<'c>, Failure> {
+        let attachments = Attachments::read(&request.root, &prompt.attachments)
+            .await
+            .map_err(Failure::permanent)?;
+        // Some servers steer by a schema that their model never sees, so it is spelt out as well.
+        let form = prompt.schema.as_ref().map(|schema| {
+            format!("Answer with one JSON object, and nothing else. It must match this JSON Schema:\n{schema}")
+        });
+        let parts = [prompt.text.clone()].into_iter().chain(attachments.texts).chain(form);
+        let text = parts.collect::<Vec<_>>().join("\n\n");
+
+        let mut messages = vec![model.provider.dialect().question(text, &attachments.images)];
+        for Correction { answer, objection } in &prompt.corrections {
+            // Anthropic refuses an empty turn.
+            let answer = if answer.trim().is_empty() { "(nothing)" } else { answer };
+            let feedback = format!(
+                "That answer was refused:\n{objection}\n\nMend it, and give the whole answer again."
+            );
+            messages.push(json!({ "role": "assistant", "content": answer }));
+            messages.push(json!({ "role": "user", "content": feedback }));
+        }
+        let call = Call {
+            model,
+            task: &request.task,
+            messages,
+            schema: prompt.schema.as_ref(),
+            tools: &toolbox.tools,
+        };
+        Ok(Conversation { call, toolbox, supervisor })
+    }
+
+    pub async fn finish(mut self, max_rounds: u32) -> Result<Value, Failure> {
+        let (model, mut rounds) = (self.call.model, 0);
+        let dialect = model.provider.dialect();
+        loop {
+            let reply = call::send(model, &dialect.body(&self.call), self.supervisor).await?;
+            match reply.ending {
+                Ending::Done if reply.tool_calls.is_empty() => return self.answer(reply.text),
+                Ending::Done | Ending::Paused => {}
+                Ending::CutOff => {
+                    let why = "the reply was cut off at the token limit; it must be shorter, or `max_tokens` higher";
+                    return Err(Failure::new(Cause::BadAnswer(String::new()), why));
+                }
+                Ending::ContextFull => {
+                    return Err(Failure::permanent(format!(
+                        "the reply was cut off, as the context of {model} is full; give the step less to read"
+                    )));
+                }
+                Ending::Refused(why) => {
+                    let why = if why.is_empty() { why } else { format!(": {why}") };
+                    return Err(Failure::permanent(format!("{model} refused to answer{why}")));
+                }
+            }
+            if rounds == max_rounds {
+                return Err(Failure::transient(format!(
+                    "{model} had not answered after {max_rounds} rounds of tools; to allow more, set `max_tool_rounds` in aios.toml"
+                )));
+            }
+            rounds += 1;
+            let mut results = Vec::new();
+            for tool_call in reply.tool_calls {
+                let result = self.toolbox.call(&tool_call, self.supervisor).await;
+                results.push((tool_call, result));
+            }
+            self.call.messages.push(reply.message);
+            self.call.messages.extend(dialect.results(results));
+            model.provider.limits.pause().await;
+        }
+    }
+
+    /// What is no value goes to the log, so that nothing paid for is lost from sight.
+    fn answer(&self, text: String) -> Result<Value, Failure> {
+        let log = || self.supervisor.log(format!("{}\n", text.trim()).as_bytes());
+        let Some(schema) = self.call.schema else {
+            log();
+            return match text.trim() {
+                "" => Err(Failure::new(Cause::BadAnswer(text), answer::EMPTY)),
+                _ => Ok(Value::Null),
+            };
+        };
+        match answer::find(&text) {
+            Ok(mut value) => {
+                strict::drop_padding(&mut value, &[schema]);
+                Ok(value)
+            }
+            Err(why) => {
+                log();
+                Err(Failure::new(Cause::BadAnswer(text), why))
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The Agente executor: one try of a model, with the tools that its step declares.
+
+mod answer;
+mod attachments;
+mod call;
+mod conversation;
+mod limits;
+mod mcp;
+mod model;
+mod provider;
+mod strict;
+mod toolbox;
+mod trouble;
+mod wire;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use aios_plugin_api::{BoxFuture, Executor, Failure, Outcome, Request, Supervisor, Turn, Work};
+use aios_spec::Config;
+use serde_json::Value;
+
+use crate::conversation::Conversation;
+use crate::mcp::Servers;
+use crate::model::{Catalogue, Model};
+use crate::toolbox::Toolbox;
+
+const USUAL_TOOL_ROUNDS: u32 = 16;
+
+pub struct Agente {
+    catalogue: Catalogue,
+    servers: Servers,
+    max_tool_rounds: u32,
+}
+
+impl Agente {
+    /// Nothing is started or connected to until a step needs it. `jobs` is the run's `-j`, which
+    /// raises the usual limit on calls at once.
+    pub fn new(config: Arc<Config>, jobs: Option<usize>) -> Agente {
+        Agente {
+            servers: Servers::new(&config.mcp),
+            max_tool_rounds: config.max_tool_rounds.unwrap_or(USUAL_TOOL_ROUNDS),
+            catalogue: Catalogue::new(config, jobs),
+        }
+    }
+
+    fn model(&self, work: &Work) -> Option<Arc<Model>> {
+        let Work::Prompt(prompt) = work else { return None };
+        self.catalogue.model(&prompt.model).ok()
+    }
+
+    async fn run(&self, request: &Request, supervisor: &dyn Supervisor) -> Result<Value, Failure> {
+        match &request.work {
+            Work::Prompt(prompt) => {
+                let model = self.catalogue.model(&prompt.model).map_err(Failure::permanent)?;
+                let toolbox = Toolbox::gather(&prompt.tools, &self.servers, request).await?;
+                let conversation =
+                    Conversation::open(&model, request, prompt, &toolbox, supervisor).await?;
+                conversation.finish(self.max_tool_rounds).await
+            }
+            Work::Mcp(tool) => self.servers.call(tool, request).await,
+            _ => Err(Failure::permanent("an Agente runs no scripts")),
+        }
+    }
+}
+
+impl Executor for Agente {
+    fn prepare(&self, work: &Work, root: &Path) -> Result<(), String> {
+        match work {
+            Work::Prompt(prompt) => self.catalogue.model(&prompt.model)?.provider.check_key(),
+            Work::Mcp(tool) => self.servers.prepare(&tool.server, root),
+            _ => Ok(()),
+        }
+    }
+
+    fn prepare_to_charge(&self, work: &Work) -> Result<(), String> {
+        self.model(work).map_or(Ok(()), |model| model.check_price())
+    }
+
+    fn fingerprint(&self, work: &Work) -> Option<String> {
+        self.model(work).map(|model| model.fingerprint())
+    }
+
+    fn queue(&self, work: &Work) -> Option<BoxFuture<'static, Turn>> {
+        let model = self.model(work)?;
+        Some(Box::pin(async move { model.provider.limits.turn().await }))
+    }
+
+    fn execute(&self, request: Request, supervisor: Arc<dyn Supervisor>) -> BoxFuture<'_, Outcome> {
+        Box::pin(async move {
+            // Each call is charged by itself, so the try costs nothing more.
+            Outcome::free(tokio::select! {
+                biased;
+                result = self.run(&request, &*supervisor) => result,
+                () = supervisor.stopped() => Err(Failure::transient("it was stopped")),
+            })
+        })
+    }
+
+    fn finish(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.servers.close())
+    }
+}

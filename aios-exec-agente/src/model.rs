@@ -1,0 +1,98 @@
+//! From `PROVIDER/NAME` to a model, and from its usage to a cost.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use aios_plugin_api::{Charge, Failure};
+use aios_spec::Config;
+use aios_spec::config::{Api, Price};
+
+use crate::provider::Provider;
+use crate::wire::Usage;
+
+pub struct Model {
+    pub provider: Arc<Provider>,
+    /// What the provider calls it.
+    pub name: String,
+    price: Option<Price>,
+    /// A refusal that would meet every further call of this run, which is therefore not made.
+    pub ban: OnceLock<Failure>,
+}
+
+pub struct Catalogue {
+    config: Arc<Config>,
+    jobs: Option<usize>,
+    known: Mutex<HashMap<String, Arc<Model>>>,
+}
+
+impl Catalogue {
+    pub fn new(config: Arc<Config>, jobs: Option<usize>) -> Catalogue {
+        Catalogue { config, jobs, known: Mutex::default() }
+    }
+
+    pub fn model(&self, written: &str) -> Result<Arc<Model>, String> {
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(model) = known.get(written) {
+            return Ok(model.clone());
+        }
+        let (provider, name) = written
+            .split_once('/')
+            .filter(|(provider, name)| !provider.is_empty() && !name.is_empty())
+            .ok_or_else(|| format!("the model `{written}` should be written PROVIDER/NAME, such as `ollama/llama3.2`"))?;
+        let provider = Provider::find(provider, &self.config, self.jobs)?;
+        // Its models share its limits.
+        let shared = known.values().map(|it| &it.provider).find(|it| it.name == provider.name);
+        let provider = shared.cloned().unwrap_or_else(|| Arc::new(provider));
+        let price = |name| self.config.prices.get(&format!("{}/{name}", provider.name)).copied();
+        let price = price(name).or_else(|| price("*"));
+        let model =
+            Arc::new(Model { provider, name: name.to_owned(), price, ban: OnceLock::new() });
+        known.insert(written.to_owned(), model.clone());
+        Ok(model)
+    }
+}
+
+impl Model {
+    pub fn check_price(&self) -> Result<(), String> {
+        if self.price.is_some() || self.provider.api == Api::OpenRouter {
+            return Ok(());
+        }
+        Err(format!(
+            "{self} has no price, so a budget cannot be kept; under [prices] in aios.toml, add \
+             `\"{self}\" = {{ input = USD, output = USD }}`, for a million tokens each"
+        ))
+    }
+
+    /// The same name at another address is another model.
+    pub fn fingerprint(&self) -> String {
+        let Provider { endpoint, settings, .. } = &*self.provider;
+        format!("{self} {endpoint} {:?} {:?}", settings.temperature, settings.max_tokens)
+    }
+
+    /// The provider's own figure comes first.
+    pub fn charge(&self, usage: Usage, was_answered: bool) -> Charge {
+        let by_price = |Price { input, output, cached_input, cache_write }| {
+            if input == 0.0 && output == 0.0 {
+                return Some(0.0);
+            }
+            let tokens = usage.tokens?;
+            let fresh =
+                tokens.input.saturating_sub(usage.cached.saturating_add(usage.cache_written));
+            let parts = [
+                (fresh, input),
+                (usage.cached, cached_input.unwrap_or(input)),
+                (usage.cache_written, cache_write.unwrap_or(input)),
+                (tokens.output, output),
+            ];
+            Some(parts.iter().map(|(count, price)| *count as f64 * price).sum::<f64>() / 1e6)
+        };
+        let cost_usd = usage.cost_usd.or_else(|| self.price.and_then(by_price));
+        Charge { tokens: usage.tokens, cost_usd, was_answered }
+    }
+}
+
+impl std::fmt::Display for Model {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}/{}", self.provider.name, self.name)
+    }
+}

@@ -1,0 +1,34 @@
+//! Which models a step is given to.
+
+use aios_spec::{Step, Workflow};
+
+use crate::record::Options;
+
+pub(crate) const NO_MODEL: &str = "no model is set; add `--model PROVIDER/NAME`, set AIOS_MODEL, or put \
+    `model = \"PROVIDER/NAME\"` in aios.toml (PROVIDER is openai, anthropic, openrouter or ollama)";
+
+/// Each list has the first choice, then those to fall back on.
+#[derive(Clone, Default)]
+pub struct Models {
+    forced: Vec<String>,
+    usual: Vec<String>,
+}
+
+impl Models {
+    pub(crate) fn choose(workflow: &Workflow, options: &Options) -> Models {
+        let list = |text: &str| -> Vec<_> {
+            text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(String::from).collect()
+        };
+        let from_environment = std::env::var("AIOS_MODEL").ok().filter(|it| !it.trim().is_empty());
+        Models {
+            forced: list(options.model.as_deref().unwrap_or_default()),
+            usual: list(&from_environment.unwrap_or_else(|| workflow.config.model.0.join(","))),
+        }
+    }
+
+    pub(crate) fn of<'m>(&'m self, step: &'m Step) -> &'m [String] {
+        let mut lists = [&self.forced, &step.task.models, &self.usual].into_iter();
+        let chosen = lists.find(|list| step.wording.is_some() && !list.is_empty());
+        chosen.map_or(&[], Vec::as_slice)
+    }
+}

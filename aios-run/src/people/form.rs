@@ -1,0 +1,239 @@
+//! From what a person gives to a reply, or to every reason why it is none.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use aios_plugin_api::Values;
+use aios_spec::model::Phase;
+use aios_spec::types::{Field, Schemas, Type};
+use aios_spec::{Disk, Files, Plan, StepId, Workflow, closest};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{COMMENT, Question, Reply, Signature, check_name};
+use crate::error::Error;
+use crate::inputs::{Given, broken_rules};
+use crate::jobs::Scope;
+use crate::report::Report;
+use crate::resume::find_step;
+use crate::stamp::{Contents, Stamp};
+use crate::store::RunFolder;
+use crate::values::to_object;
+
+pub struct Form<'w> {
+    workflow: &'w Workflow,
+    folder: RunFolder,
+    pub step: StepId,
+    pub question: Question,
+}
+
+impl<'w> Form<'w> {
+    pub fn new(
+        workflow: &'w Workflow,
+        folder: RunFolder,
+        step: StepId,
+        question: Question,
+    ) -> Form<'w> {
+        Form { workflow, folder, step, question }
+    }
+
+    /// The form for the open question of the step that `name` stands for.
+    pub fn open(
+        workflow: &'w Workflow,
+        folder: RunFolder,
+        report: &Report,
+        name: &str,
+    ) -> Result<Form<'w>, Error> {
+        let id = find_step(&workflow.plan, name)?;
+        let task = &workflow.plan[id].task;
+        let known = report.steps.iter().find(|step| step.info.id == *task.id);
+        let Some((known, question)) = known.and_then(|it| Some((it, it.open_question()?))) else {
+            let waiting: Vec<_> =
+                report.open_questions().map(|(it, _)| it.info.id.as_str()).collect();
+            let others = if waiting.is_empty() {
+                "no step is".into()
+            } else {
+                format!("these are: {}", waiting.join(", "))
+            };
+            return Err(Error::refused(format!(
+                "{} is not waiting for an answer; {others}",
+                task.label()
+            )));
+        };
+        let now = Stamp::of_definition(&workflow.plan[id], &Contents::new(&workflow.root));
+        if !now.agrees_with(&known.info.stamp) {
+            let mend = format!("`aios resume {}` asks anew", folder.id);
+            return Err(Error::refused(format!(
+                "{} has changed since it asked; {mend}",
+                task.label()
+            )));
+        }
+        Ok(Form::new(workflow, folder, id, question.clone()))
+    }
+
+    pub fn fields(&self) -> Vec<Field> {
+        fields(&self.workflow.plan, self.step, &self.question)
+    }
+
+    /// Whether somebody else has answered, or time has run out.
+    pub fn is_closed(&self) -> bool {
+        self.question.is_overdue() || !matches!(self.folder.reply(&self.question.id), Ok(None))
+    }
+
+    /// Whether `text` will do for one field. Relative paths start from `folder`.
+    pub fn check(&self, field: &Field, text: &str, folder: &Path) -> Result<(), String> {
+        let texts = vec![(field.name.clone(), text.to_owned())];
+        let mut problems = Vec::new();
+        let given = Given { values: Vec::new(), texts, folder: folder.into() };
+        let values = given.read(self.workflow, "value", |_| Ok(&field.ty), &mut problems);
+        problems.extend(values.values().filter_map(|value| self.objection(field, value)));
+        problems.pop().map_or(Ok(()), Err)
+    }
+
+    pub fn submit(&self, given: Given, by: String) -> Result<(), Error> {
+        let values = self.fill_in(given)?;
+        let label = self.workflow.plan[self.step].task.label();
+        let reply = match self.question.is_overdue() {
+            true => Reply::Silence,
+            false => Reply::Answer { signature: Signature { by, at: Timestamp::now() }, values },
+        };
+        let refusal = match self.folder.reply_first(&self.question.id, &reply)? {
+            Reply::Silence => format!("the time to answer {label} has run out"),
+            first if first == reply => return Ok(()),
+            Reply::Answer { signature: Signature { by, at }, .. } => {
+                format!("{by} answered {label} at {}", at.strftime("%F %T UTC"))
+            }
+        };
+        Err(Error::refused(format!("{refusal}; `aios resume {}` carries on", self.folder.id)))
+    }
+
+    fn fill_in(&self, given: Given) -> Result<Value, Error> {
+        let (plan, fields) = (&self.workflow.plan, self.fields());
+        let wholes = wanted(plan, self.step, &self.question);
+        let type_of = |name: &str| {
+            let field = fields.iter().chain(&wholes).find(|field| field.name == name);
+            field.map(|field| &field.ty).ok_or_else(|| unknown(name, &fields))
+        };
+        let mut problems = Vec::new();
+        let named = given.names();
+        let given = given.read(self.workflow, "value", type_of, &mut problems);
+        let mut values = assemble(&given, &wholes, &plan.schemas);
+
+        for field in &fields {
+            let is_covered = |name: &String| {
+                field
+                    .name
+                    .strip_prefix(name)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            };
+            match given.get(&field.name) {
+                Some(value) => problems.extend(self.objection(field, value)),
+                None if field.optional || named.iter().any(is_covered) => {}
+                None => problems.push(format!(
+                    "`{0}` ({1}) is missing; add `-i {0}=VALUE`",
+                    field.name, field.ty
+                )),
+            }
+        }
+        Error::unless_empty(problems)?;
+        values.retain(|name, _| wholes.iter().any(|whole| whole.name == *name));
+        let objections = wholes.iter().filter_map(|it| self.objection(it, values.get(&it.name)?));
+        Error::unless_empty(objections.collect())?;
+        if self.question.phase.is_none() {
+            let scope = Scope::new(&self.question.inputs, &values);
+            Error::unless_empty(broken_rules(
+                &plan[self.step],
+                Phase::Post,
+                &scope,
+                &self.workflow.root,
+            ))?;
+        }
+        Ok(to_object(&values))
+    }
+
+    fn objection(&self, field: &Field, value: &Value) -> Option<String> {
+        let Workflow { root, plan, .. } = self.workflow;
+        let mut exists = |path: &str, kind| Disk.kind(&root.join(path)) == Some(kind);
+        let why = field.ty.check(value, &plan.schemas, &mut exists).err();
+        why.filter(|_| !(field.optional && value.is_null()))
+            .map(|why| format!("`{}` {why}", field.name))
+    }
+}
+
+/// The values that an answer consists of: the step's outputs, or a verdict on each criterion.
+fn wanted(plan: &Plan, id: StepId, question: &Question) -> Vec<Field> {
+    let field = |name, ty, optional| Field { name, ty, optional };
+    if question.phase.is_none() {
+        let outputs = plan[id].task.outputs.iter();
+        let is_nullable = |ty: &Type| ty.members().contains(&Type::Null);
+        return outputs
+            .map(|it| field(it.name.value.clone(), it.ty.value.clone(), is_nullable(&it.ty)))
+            .collect();
+    }
+    let verdicts =
+        (0..question.criteria.len()).map(|at| field(check_name(at), Type::Boolean, false));
+    verdicts.chain([field(COMMENT.into(), Type::String, true)]).collect()
+}
+
+/// The same, with each object taken apart, so that nobody has to type JSON for it.
+pub(crate) fn fields(plan: &Plan, id: StepId, question: &Question) -> Vec<Field> {
+    let mut unopened = wanted(plan, id, question);
+    unopened.reverse();
+    let mut fields = Vec::new();
+    while let Some(whole) = unopened.pop() {
+        let part = |part: &Field| Field {
+            name: format!("{}.{}", whole.name, part.name),
+            ty: part.ty.clone(),
+            optional: part.optional,
+        };
+        match parts(&whole, &plan.schemas) {
+            [] => fields.push(whole),
+            parts => unopened.extend(parts.iter().rev().map(part)),
+        }
+    }
+    fields
+}
+
+fn parts<'t>(whole: &'t Field, schemas: &'t Schemas) -> &'t [Field] {
+    match schemas.shape(&whole.ty) {
+        Type::Object { fields, .. }
+            if !whole.optional && !fields.iter().any(|it| it.name.contains('.')) =>
+        {
+            fields
+        }
+        _ => &[],
+    }
+}
+
+/// Puts the parts together again. An object of which no part was given is empty.
+fn assemble(given: &Values, wholes: &[Field], schemas: &Schemas) -> Values {
+    fn build(field: &Field, name: &str, given: &Values, schemas: &Schemas) -> Option<Value> {
+        let parts = parts(field, schemas);
+        let own = given.get(name).map(|value| Value::clone(value));
+        let mut value = own.or((!parts.is_empty()).then(|| json!({})))?;
+        for part in parts {
+            let path = format!("{name}.{}", part.name);
+            let is_given = given.keys().any(|it| it.starts_with(&path));
+            if let Some(members) =
+                value.as_object_mut().filter(|it| is_given || !it.contains_key(&part.name))
+            {
+                members
+                    .extend(build(part, &path, given, schemas).map(|it| (part.name.clone(), it)));
+            }
+        }
+        Some(value)
+    }
+    let built =
+        |it: &Field| Some((it.name.clone(), Arc::new(build(it, &it.name, given, schemas)?)));
+    wholes.iter().filter_map(built).collect()
+}
+
+fn unknown(name: &str, fields: &[Field]) -> String {
+    let names: Vec<_> = fields.iter().map(|field| field.name.as_str()).collect();
+    let by_last_part = names.iter().copied().find(|it| it.rsplit('.').next() == Some(name));
+    match by_last_part.or(closest(name, names.iter().copied())) {
+        Some(meant) => format!("`{name}` is not asked for; did you mean `{meant}`?"),
+        None if names.is_empty() => format!("`{name}` is not asked for; this step takes no values"),
+        None => format!("`{name}` is not asked for; this step takes {}", names.join(", ")),
+    }
+}

@@ -1,0 +1,84 @@
+//! Scripts and rule files, and the choice of what a Worker runs.
+
+use std::path::{Path, PathBuf};
+
+use aios_js::Form;
+use aios_plugin_api::Work;
+
+use super::Checker;
+use super::scope::Scope;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{ExecutorKind, Task, TemplateKind, Text};
+use crate::plan::Step;
+use crate::types::Schemas;
+
+impl Checker<'_> {
+    pub(super) fn attach_work(&mut self, step: &mut Step, schemas: &Schemas) {
+        self.attach_templates(step);
+        let task = &step.task;
+        for script in &task.scripts {
+            if let Some(path) = self.require(&script.path, "script") {
+                self.check_file_version(script.version.as_ref(), &path);
+                step.files.push(path);
+            }
+        }
+        let rules =
+            task.clone.iter().flat_map(|clone| [&clone.heuristics, &clone.axioms]).flatten();
+        for path in rules {
+            step.files.extend(self.require(path, "rule file"));
+        }
+        if task.executors().any(|executor| executor == ExecutorKind::Worker) {
+            step.work = self.work(step, schemas);
+        }
+        if let Some(Work::Script(script)) = &step.work {
+            step.files.push(script.path.clone());
+        }
+    }
+
+    fn work(&mut self, step: &Step, schemas: &Schemas) -> Option<Work> {
+        let task = &step.task;
+        if let Some(logic) = &task.logic {
+            let code = self.compile(logic, Form::Body, &Scope::of_inputs(task, schemas))?;
+            return Some(Work::Logic { body: code.body, names: code.names });
+        }
+        let responsible = task.responsible.as_ref().map(|name| name.as_str());
+        let is_named =
+            |path: &Text| responsible.is_some_and(|name| Path::new(&path.value).ends_with(name));
+        let listed =
+            task.scripts.iter().find(|script| is_named(&script.path)).or(task.scripts.first());
+        let template =
+            task.templates.iter().find(|template| template.kind == Some(TemplateKind::Script));
+        let path =
+            match listed.map(|script| &script.path).or(template.map(|template| &template.path)) {
+                Some(path) => self.find(path)?,
+                None => responsible
+                    .and_then(|name| self.find(name))
+                    .or_else(|| self.nothing_to_run(step))?,
+            };
+        Some(Work::Script(aios_plugin_api::Script {
+            path,
+            language: listed.and_then(|script| script.language.clone()),
+            as_process: listed.is_some_and(|script| script.as_process),
+        }))
+    }
+
+    fn nothing_to_run(&mut self, step: &Step) -> Option<PathBuf> {
+        let Task { executor, error_handling, .. } = &step.task;
+        let label = step.task.label();
+        let (code, span, message) = match (executor, &error_handling.fallback_executor) {
+            (Some(first), _) if **first == ExecutorKind::Worker => {
+                (Code::NothingToRun, first.span, format!("{label} is a Worker with nothing to run"))
+            }
+            (_, second) => (
+                Code::NotActedOn,
+                second.as_ref()?.span,
+                format!("{label} has no script to fall back on"),
+            ),
+        };
+        self.report(
+            Diagnostic::new(code, span, message)
+                .help("list a script under **Scripts:**, or add `logic: |`"),
+        );
+        None
+    }
+}

@@ -1,0 +1,57 @@
+//! The words that a model is given for a step.
+
+mod template;
+mod uses;
+
+use std::sync::Arc;
+
+use aios_plugin_api::Values;
+
+pub(crate) use template::Handlebars;
+
+use crate::model::{Task, root_of};
+
+#[derive(Debug)]
+pub struct Wording {
+    /// With none, the task's own text stands in.
+    templates: Vec<Arc<Handlebars>>,
+    /// The inputs that are listed after the text, as it does not place them itself.
+    listed: Vec<String>,
+}
+
+impl Wording {
+    /// A Template's `variables`, if it has any, say which of the inputs the model may see.
+    pub(crate) fn new(task: &Task, templates: Vec<Arc<Handlebars>>, variables: &[&str]) -> Wording {
+        let is_allowed =
+            |name: &str| variables.is_empty() || variables.iter().any(|it| root_of(it) == name);
+        let roots = task.inputs.iter().map(|input| input.root());
+        let listed =
+            roots.filter(|name| is_allowed(name) && !templates.iter().any(|it| it.uses(name)));
+        Wording { listed: listed.map(String::from).collect(), templates }
+    }
+
+    /// Whether the model sees the input, and so any file that it names.
+    pub fn shows(&self, input: &str) -> bool {
+        self.listed.iter().any(|it| it == input) || self.templates.iter().any(|it| it.uses(input))
+    }
+
+    pub fn is_the_tasks_own(&self) -> bool {
+        self.templates.is_empty()
+    }
+
+    pub fn render(&self, task: &Task, inputs: &Values) -> Result<String, String> {
+        let rendered = self.templates.iter().map(|template| template.render(inputs));
+        let mut parts = rendered.collect::<Result<Vec<_>, _>>()?;
+        parts.extend(task.text.clone().filter(|_| self.is_the_tasks_own()));
+        let mut listed = inputs.clone();
+        listed.retain(|name, _| self.listed.contains(name));
+        parts.extend(Wording::list("Inputs", &listed));
+        Ok(parts.join("\n\n"))
+    }
+
+    /// Values under a title. As JSON, none of them can pass for a part of the instructions.
+    pub fn list(title: &str, values: &Values) -> Option<String> {
+        let json = serde_json::to_string_pretty(values).ok().filter(|_| !values.is_empty())?;
+        Some(format!("{title}, as JSON:\n{json}"))
+    }
+}

@@ -1,0 +1,47 @@
+//! What a model is asked.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Prompt {
+    /// `PROVIDER/NAME`
+    pub model: String,
+    pub text: String,
+    /// Images and text files, relative to the project root.
+    pub attachments: Vec<PathBuf>,
+    /// The JSON Schema of the object that is wanted, with no references in it.
+    pub schema: Option<Value>,
+    pub tools: Vec<Offer>,
+    /// Earlier answers that were refused, oldest first.
+    pub corrections: Vec<Correction>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Correction {
+    pub answer: String,
+    pub objection: String,
+}
+
+/// One of the step's tools, as the model is told of it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Offer {
+    pub name: String,
+    pub description: Option<String>,
+    /// A JSON Schema of its arguments.
+    pub parameters: Option<Value>,
+    /// A server describes its own tools.
+    pub mcp: Option<McpTool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct McpTool {
+    /// Its name in `aios.toml`.
+    pub server: String,
+    /// `None` stands for all of the server's tools.
+    pub tool: Option<String>,
+    /// The requirement that the server's own version must meet.
+    pub version: Option<String>,
+}
