@@ -1,7 +1,9 @@
 //! Checks and measurements that do not belong in `cargo test`.
 
 mod bench;
+mod checks;
 mod corpus;
+mod e2e;
 mod product;
 
 use std::path::PathBuf;
@@ -25,11 +27,20 @@ enum Task {
         #[arg(default_value = "../shared")]
         folder: PathBuf,
     },
+    /// Check against real model servers, MCP servers and an SMTP server, which it installs
+    E2e {
+        /// Only the checks whose name contains one of these
+        filters: Vec<String>,
+        /// A Python script that converts the test model's folder to a GGUF file
+        #[arg(long, default_value = "../shared/tools/smollm_to_gguf.py")]
+        converter: PathBuf,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench { filter, rounds } => bench::run(filter.as_deref().unwrap_or_default(), rounds),
         Task::Corpus { folder } => corpus::run(&folder),
+        Task::E2e { filters, converter } => e2e::run(&filters, converter),
     }
 }

@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, ensure};
 use serde_json::Value;
+use tempfile::TempDir;
 
 pub struct Aios(pub PathBuf);
 
@@ -19,10 +20,7 @@ impl Aios {
             "--profile",
             profile,
         ]);
-        let built = cargo
-            .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
-            .stderr(Stdio::inherit())
-            .output()?;
+        let built = cargo.current_dir(repository()).stderr(Stdio::inherit()).output()?;
         ensure!(built.status.success(), "aios does not build");
         let mut messages =
             serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>().flatten();
@@ -32,15 +30,71 @@ impl Aios {
 
     /// What the command prints as JSON, whatever its exit code.
     pub fn json(&self, folder: &Path, arguments: &[&str]) -> anyhow::Result<Value> {
-        let output = Command::new(&self.0).args(arguments).current_dir(folder).output()?;
-        let complaint = || {
-            format!(
-                "aios {arguments:?} printed no JSON:\n{}",
-                String::from_utf8_lossy(&output.stderr)
-            )
-        };
-        serde_json::from_slice(&output.stdout).with_context(complaint)
+        printed_json(Command::new(&self.0).args(arguments).current_dir(folder).output()?)
     }
+}
+
+/// Files in a temporary folder. `aios` sees no variable there but PATH and those that are set.
+pub struct Project<'a> {
+    aios: &'a Aios,
+    folder: TempDir,
+    environment: Vec<(&'static str, String)>,
+}
+
+impl<'a> Project<'a> {
+    pub fn new(aios: &'a Aios, files: &[(&str, &str)]) -> anyhow::Result<Project<'a>> {
+        let environment = vec![("PATH", std::env::var("PATH")?)];
+        let project = Project { aios, folder: tempfile::tempdir()?, environment };
+        files.iter().try_for_each(|(name, content)| project.write(name, content))?;
+        Ok(project)
+    }
+
+    pub fn env(mut self, name: &'static str, value: &str) -> Project<'a> {
+        self.environment.push((name, value.to_owned()));
+        self
+    }
+
+    /// Its model is at `url`, which speaks chat completions.
+    pub fn asking(self, url: &str) -> Project<'a> {
+        self.env("AIOS_MODEL", "openai/test").env("OPENAI_BASE_URL", url)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn write(&self, name: &str, content: &str) -> anyhow::Result<()> {
+        write(self.path(), name, content)
+    }
+
+    pub fn aios(&self, arguments: &[&str]) -> anyhow::Result<Output> {
+        let mut command = Command::new(&self.aios.0);
+        command.args(arguments).current_dir(self.path()).env_clear().envs(self.environment.clone());
+        Ok(command.output()?)
+    }
+
+    pub fn json(&self, arguments: &[&str]) -> anyhow::Result<Value> {
+        printed_json(self.aios(arguments)?)
+    }
+
+    pub fn run(&self, options: &[&str]) -> anyhow::Result<Value> {
+        self.json(&[&["run", "workflow.md", "--json"], options].concat())
+    }
+}
+
+fn printed_json(output: Output) -> anyhow::Result<Value> {
+    let complaint =
+        || format!("aios printed no JSON:\n{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).with_context(complaint)
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+}
+
+/// One field of every item.
+pub fn each<'v>(list: &'v Value, field: &str) -> Vec<&'v Value> {
+    items(list).iter().map(|item| &item[field]).collect()
 }
 
 pub fn write(folder: &Path, name: &str, content: &str) -> anyhow::Result<()> {

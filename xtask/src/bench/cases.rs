@@ -1,8 +1,12 @@
 //! The work that is timed.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
+use std::rc::Rc;
+use std::time::Duration;
 
+use aios_scripted::{Response, Server};
 use anyhow::{Result, ensure};
 
 use crate::product::write;
@@ -47,6 +51,8 @@ pub fn all() -> Vec<Case> {
         shell("A chain of 1,000 shell scripts", 1000, chained),
         shell("1,000 independent shell scripts, two at a time", 1000, alone),
         shell("One shell script", 1, alone),
+        models("500 independent Agente steps, each answered in 200 ms", 500, 500),
+        models("5,000 such steps, 500 at a time", 5000, 500),
     ]
 }
 
@@ -125,6 +131,42 @@ fn shell(name: &str, steps: usize, after: fn(usize) -> Option<usize>) -> Case {
         let count = fs::read(folder.join("count"))?.len();
         ensure!(count == steps, "{count} scripts ran");
         Ok(fs::remove_file(folder.join("count"))?)
+    };
+    Case { name: name.into(), jobs: 2, write: Box::new(write_project), check: Box::new(check) }
+}
+
+/// Each step asks a server on loopback, which counts the calls and the connections.
+fn models(name: &str, steps: usize, concurrency: usize) -> Case {
+    let server =
+        Rc::new(Server::replying(
+            [Response::says(r#"{"n": 1}"#).after(Duration::from_millis(200))],
+        ));
+    let config = format!(
+        "model = 'bench/x'\n[providers.bench]\nbase_url = '{}'\nconcurrency = {concurrency}",
+        server.url
+    );
+    let write_project = move |folder: &Path| {
+        let data =
+            "**Entrada:** N/A\n**Saída:**\n- n: integer (destino: output, persistido: false)\n\n";
+        let step = |step| header(step).replace("Worker", "Agente") + data;
+        write(folder, "aios.toml", &config)?;
+        write(folder, "workflow.md", &(0..steps).map(step).collect::<String>())
+    };
+    let check = move |_: &Path, printed: &str, round: usize| {
+        let calls = server.requests().split_off(round * steps);
+        let connections: HashSet<_> = calls.iter().map(|call| call.connection).collect();
+        ensure!(
+            calls.len() == steps && printed.matches("n: 1\n").count() == steps,
+            "{} calls were made",
+            calls.len()
+        );
+        // A connection may be asked for just before another comes free.
+        ensure!(
+            connections.len() <= steps.min(2 * concurrency),
+            "{} connections were made",
+            connections.len()
+        );
+        Ok(())
     };
     Case { name: name.into(), jobs: 2, write: Box::new(write_project), check: Box::new(check) }
 }

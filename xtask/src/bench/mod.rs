@@ -66,7 +66,7 @@ impl Bench {
             .stdin(Stdio::null())
             .stderr(std::fs::File::create(&log)?);
         // Cargo points the loader at its own folders, which would slow every process that starts.
-        command.env("PATH", &self.path).env_remove("LD_LIBRARY_PATH");
+        command.env("PATH", &self.path).env_remove("LD_LIBRARY_PATH").env_remove("AIOS_MODEL");
         let started = Instant::now();
         let output =
             command.output().with_context(|| format!("cannot start {}", program.display()))?;

@@ -1,17 +1,16 @@
-//! The specification's example for each executor.
+//! The specification's example for each executor, as it is read.
 
 use std::path::Path;
 use std::time::Duration;
 
+use super::Corpus;
+use crate::checks::same;
+use crate::product::write;
 use aios_spec::model::{
     Backoff, Destination, ExecutorKind, Layer, Origin, Phase, Retry, Strategy, Task, TemplateKind,
 };
 use aios_spec::{Analysis, Code, Disk};
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
-
-use super::same;
-use crate::product::{Aios, items, write};
 
 /// These would mean that a line of an example was not read.
 const MISREAD: [Code; 8] = [
@@ -25,17 +24,8 @@ const MISREAD: [Code; 8] = [
     Code::OmittedField,
 ];
 
-const LOADER: &str = r#"// @version 1.0.0
-const { formats } = require("../../config/ad-formats.json");
-exports.loadFormatConfig = ({ format_id, orientation }) => {
-  const { canvas, safeZones } = formats[format_id];
-  const contentArea = { height: canvas.height - safeZones.top - safeZones.bottom };
-  return { formatConfig: { orientation, canvas, safeZones, contentArea } };
-};
-"#;
-
 /// The text of the first fence under the executor's heading.
-fn example(folder: &Path, executor: &str) -> Result<String> {
+pub fn example(folder: &Path, executor: &str) -> Result<String> {
     let specification = std::fs::read_to_string(folder.join("spec/task-format-v1.md"))?;
     let section = specification.split(&format!("\n### {executor} (")).nth(1);
     let fenced =
@@ -57,7 +47,7 @@ fn texts<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
     items.into_iter().map(|item| item.to_string()).collect()
 }
 
-pub fn fill_the_model(_: &Aios, folder: &Path) -> Result<()> {
+pub fn fill_the_model(Corpus { folder, .. }: &Corpus) -> Result<()> {
     agente(&task(folder, "Agente")?)?;
     worker(&task(folder, "Worker")?)?;
     humano(&task(folder, "Humano")?)?;
@@ -191,35 +181,5 @@ fn clone(task: &Task) -> Result<()> {
         (Strategy::Abort, true)
     );
     same!(texts(&task.metadata.dependencies), ["Step 7a", "Step 7b"]);
-    Ok(())
-}
-
-pub fn worker_runs(aios: &Aios, folder: &Path) -> Result<()> {
-    let project = tempfile::tempdir()?;
-    let format =
-        json!({ "canvas": { "height": 1920 }, "safeZones": { "top": 250, "bottom": 340 } });
-    let formats = json!({ "version": "1.0.0", "formats": { "instagram-stories": format } });
-    let schema = json!({ "type": "object", "required": ["canvas", "safeZones", "contentArea"] });
-    write(project.path(), "task.md", &example(folder, "Worker")?)?;
-    write(project.path(), "scripts/utils/format-loader.js", LOADER)?;
-    write(project.path(), "config/ad-formats.json", &formats.to_string())?;
-    write(project.path(), "schemas/FormatConfig.json", &schema.to_string())?;
-
-    for status in ["succeeded", "cached"] {
-        let run = aios.json(
-            project.path(),
-            &["run", "task.md", "-i", "format_id=instagram-stories", "--json"],
-        )?;
-        same!(run["steps"][0]["status"], status);
-        same!(run["outputs"]["formatConfig"]["contentArea"]["height"], 1330);
-        same!(run["outputs"]["formatConfig"]["orientation"], "portrait");
-        same!(
-            items(&run["steps"][0]["checks"])
-                .iter()
-                .filter(|check| check["result"] == "passed")
-                .count(),
-            5
-        );
-    }
     Ok(())
 }

@@ -1,17 +1,17 @@
 //! The one public workflow of many steps.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::same;
-use crate::product::{Aios, items};
+use super::Corpus;
+use crate::checks::same;
+use crate::product::items;
 
 const FILE: &str = "corpus/workflows/WORKFLOW-COMPLETE-CONSOLIDATED-V3.md";
 
-pub fn has_its_graph(aios: &Aios, folder: &Path) -> Result<()> {
+pub fn has_its_graph(Corpus { aios, folder }: &Corpus) -> Result<()> {
     let graph = aios.json(folder, &["graph", FILE, "--format", "json"])?;
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let steps: Vec<_> = items(&graph["steps"]).iter().map(|step| text(&step["id"])).collect();
@@ -48,7 +48,7 @@ fn declared_dependencies(text: &str) -> HashSet<(String, String)> {
     edges
 }
 
-pub fn has_its_faults(aios: &Aios, folder: &Path) -> Result<()> {
+pub fn has_its_faults(Corpus { aios, folder }: &Corpus) -> Result<()> {
     let report = aios.json(folder, &["validate", FILE, "--format", "json"])?;
     let place = |it: &Value| {
         (it["line"].as_u64().unwrap_or(0), it["code"].as_str().unwrap_or_default().to_owned())

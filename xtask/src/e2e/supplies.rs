@@ -1,0 +1,150 @@
+//! Installs real programs under `target/e2e` when they are first needed, and runs them as servers.
+
+use std::fs::File;
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::product::repository;
+
+const MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+const MODEL_FILES: [&str; 4] =
+    ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"];
+const LONGEST_START: Duration = Duration::from_secs(120);
+
+pub struct Supplies {
+    folder: PathBuf,
+    /// A Python script that takes the model's folder and the GGUF file to write.
+    converter: PathBuf,
+}
+
+/// It is killed when it is dropped.
+pub struct Service {
+    child: Child,
+    pub port: u16,
+}
+
+impl Supplies {
+    pub fn new(converter: PathBuf) -> Supplies {
+        Supplies { folder: repository().join("target/e2e"), converter }
+    }
+
+    pub fn python_program(&self, name: &str) -> Result<PathBuf> {
+        let (venv, wanted) =
+            (self.folder.join("venv"), repository().join("xtask/servers/requirements.txt"));
+        let installed = venv.join("requirements.txt");
+        if std::fs::read(&installed).ok() != Some(std::fs::read(&wanted)?) {
+            succeed(Command::new("python3").args(["-m", "venv"]).arg(&venv))?;
+            succeed(
+                Command::new(venv.join("bin/pip")).args(["install", "--quiet", "-r"]).arg(&wanted),
+            )?;
+            std::fs::copy(wanted, installed)?;
+        }
+        Ok(venv.join("bin").join(name))
+    }
+
+    pub fn conda_program(&self, package: &str, name: &str) -> Result<PathBuf> {
+        let (prefix, program) =
+            (self.folder.join(name), self.folder.join(name).join("bin").join(name));
+        if !program.exists() {
+            succeed(
+                Command::new("micromamba")
+                    .args(["create", "-qy", "-c", "conda-forge", package, "-p"])
+                    .arg(prefix),
+            )?;
+        }
+        Ok(program)
+    }
+
+    pub fn model(&self) -> Result<PathBuf> {
+        let (weights, partial, model) =
+            ["weights", "partial.gguf", "model.gguf"].map(|it| self.folder.join(it)).into();
+        if !model.exists() {
+            ensure!(
+                self.converter.exists(),
+                "there is no {}; name one with --converter",
+                self.converter.display()
+            );
+            succeed(
+                Command::new(self.python_program("hf")?)
+                    .args(["download", MODEL])
+                    .args(MODEL_FILES)
+                    .arg("--local-dir")
+                    .arg(&weights),
+            )?;
+            succeed(Command::new(self.python_program("python")?).args([
+                &self.converter,
+                &weights,
+                &partial,
+            ]))?;
+            std::fs::rename(partial, &model)?;
+        }
+        Ok(model)
+    }
+
+    /// One of the Python servers in `xtask/servers`.
+    pub fn python_service(&self, script: &str, folder: &Path) -> Result<Service> {
+        let mut command = Command::new(self.python_program("python")?);
+        command.arg(repository().join("xtask/servers").join(script));
+        Service::start(folder, |port| command.arg(port.to_string()), |_| true)
+    }
+}
+
+impl Service {
+    /// It runs in `folder` and logs there. `is_ready` is asked about its log once its port is open.
+    pub fn start<'c>(
+        folder: &Path,
+        command: impl FnOnce(u16) -> &'c mut Command,
+        is_ready: impl Fn(&str) -> bool,
+    ) -> Result<Service> {
+        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let path = folder.join(format!("service-{port}.log"));
+        let log = File::create(&path)?;
+        let command = command(port)
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .stdout(log.try_clone()?)
+            .stderr(log);
+        let (mut service, started) = (Service { child: command.spawn()?, port }, Instant::now());
+        loop {
+            let log = String::from_utf8_lossy(&std::fs::read(&path)?).into_owned();
+            if TcpStream::connect(("127.0.0.1", port)).is_ok() && is_ready(&log) {
+                return Ok(service);
+            }
+            ensure!(
+                service.child.try_wait()?.is_none() && started.elapsed() < LONGEST_START,
+                "{command:?} did not start:\n{log}"
+            );
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+}
+
+impl Drop for Service {
+    /// It is asked first, so that it can end its own children.
+    fn drop(&mut self) {
+        let _ = rustix::process::kill_process(
+            rustix::process::Pid::from_child(&self.child),
+            rustix::process::Signal::TERM,
+        );
+        let _ = self.child.wait();
+    }
+}
+
+pub fn succeed(command: &mut Command) -> Result<()> {
+    let output =
+        command.output().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    ensure!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(())
+}
