@@ -7,11 +7,46 @@ use aios_spec::Code;
 
 use crate::project::{Project, repository};
 
+/// The page's fenced blocks in one language.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let page = fs::read_to_string(repository().join(page)).unwrap();
+    let opened = page
+        .split(&format!("```{language}\n"))
+        .skip(1)
+        .map(|it| it.split("```").next().unwrap().to_owned())
+        .collect::<Vec<_>>();
+    assert!(!opened.is_empty());
+    opened
+}
+
+#[test]
+fn the_steps_on_models_and_people_run_as_their_pages_say() {
+    let [step, recording] = &blocks("docs/models.md", "yaml")[..] else { panic!("not two blocks") };
+    let project = Project::empty().with("workflow.md", step).with("answers.yaml", recording);
+    project.aios(&["validate", "--strict", "workflow.md"]).exits(0);
+    assert_eq!(
+        project.run(&["-i", "review=Good", "--replay", "answers.yaml"]).exits(0).outputs()["mood"],
+        "happy"
+    );
+
+    project.write("workflow.md", &blocks("docs/people.md", "yaml")[0]);
+    project.aios(&["validate", "--strict", "workflow.md"]).exits(0);
+    project.run(&["-i", "copy=Ride"]).exits(3);
+    project.answer("1", &["review.approved=yes"]).exits(0);
+    project.resume(&[]).exits(0);
+
+    for config in ["models", "people", "running", "checks"]
+        .iter()
+        .flat_map(|it| blocks(&format!("docs/{it}.md"), "toml"))
+    {
+        project.write("aios.toml", &config);
+        project.aios(&["validate", "workflow.md"]).exits(0);
+    }
+}
+
 #[test]
 fn the_step_in_the_readme_runs() {
-    let readme = fs::read_to_string(repository().join("README.md")).unwrap();
-    let step = readme.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
-    let project = Project::empty().with("count.md", step);
+    let project = Project::empty().with("count.md", &blocks("README.md", "yaml")[0]);
     assert_eq!(
         project.aios(&["run", "count.md", "-i", "text=one two three"]).exits(0).stdout,
         "count: 3\n"
