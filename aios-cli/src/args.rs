@@ -116,6 +116,9 @@ pub struct Answer {
     /// Record the answer as NAME's [default: the user's login]
     #[arg(long, value_name = "NAME")]
     pub by: Option<String>,
+    /// Answer only if the step is still asking the question with this id
+    #[arg(long, value_name = "ID")]
+    pub question: Option<String>,
 }
 
 #[derive(clap::Args)]

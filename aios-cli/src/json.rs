@@ -55,6 +55,7 @@ struct StepJson<'r> {
 
 #[derive(Serialize)]
 struct QuestionJson<'r> {
+    id: &'r str,
     phase: Option<Phase>,
     criteria: &'r [String],
     fields: &'r [Blank],
@@ -115,6 +116,7 @@ impl<'r> StepJson<'r> {
             tokens: step.tokens,
             answers: &step.answers,
             question: step.open_question().map(|question| QuestionJson {
+                id: &question.id,
                 phase: question.phase,
                 criteria: &question.criteria,
                 fields: &question.blanks,

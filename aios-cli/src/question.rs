@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use aios_run::{Question, check_name};
+use aios_plugin_api::check_name;
+use aios_run::Question;
 use serde_json::Value;
 
 use crate::terminal::{Stream, indented, plain};
@@ -28,7 +29,7 @@ pub fn describe(question: &Question, stream: Stream) -> String {
         let _ = writeln!(text, "    {}: {}", check_name(at), plain(criterion));
     }
     text.extend(question.note.iter().map(|note| indented("  ", note)));
-    text.extend(question.deadline.map(|at| format!("  Answer by {}\n", words::moment(at))));
+    text.extend(question.deadline.map(|at| format!("  The deadline is {}\n", words::moment(at))));
     text
 }
 

@@ -161,8 +161,19 @@ fn questions(report: &Report, folder: &RunFolder, root: &Path) -> Vec<(&'static 
             facts.push(("answered", format!("{name}, by {by} at {}", words::moment(at))));
             continue;
         }
+        if question.is_overdue() {
+            facts.push(("overdue", format!("{name}: the time to answer has run out")));
+            continue;
+        }
         let until = question.deadline.map(|at| format!(", until {}", words::moment(at)));
         facts.push(("waiting", name + &until.unwrap_or_default()));
+        facts.extend(
+            question
+                .note
+                .iter()
+                .flat_map(|note| note.lines())
+                .map(|line| ("", format!("  {line}"))),
+        );
         for (at, Blank { name, ty, required }) in question.blanks.iter().enumerate() {
             let criterion =
                 question.criteria.get(at).map(|it| format!(": {it}")).unwrap_or_default();

@@ -24,11 +24,17 @@ pub fn find(reply: &str) -> Result<Value, String> {
                 return Err("the reply holds more than one JSON object".into());
             }
             Some(Ok(_)) => rest = &rest[values.byte_offset()..],
-            // A part of a broken object must not be taken for the whole.
-            Some(Err(error)) if rest[1..].trim_start().starts_with('"') => {
-                return Err(format!("the reply is not valid JSON: {error}"));
+            // No part of a broken object may be taken for the whole, so only `{words}` are passed over.
+            _ if let Some(end) = rest[1..]
+                .find(['{', '}', '"', ':'])
+                .filter(|end| rest[1 + end..].starts_with('}')) =>
+            {
+                rest = &rest[end + 2..]
             }
-            _ => rest = &rest[1..],
+            broken => {
+                let why = broken.and_then(Result::err).map(|error| error.to_string());
+                return Err(format!("the reply is not valid JSON: {}", why.unwrap_or_default()));
+            }
         }
     }
     found.ok_or_else(|| "the reply holds no JSON object".into())
@@ -56,6 +62,7 @@ mod tests {
         for (reply, why) in [
             (r#"{"a": 1} or {"a": 2}"#, "more than one"),
             (r#"{"outer": {"a": 1}, oops}"#, "not valid JSON"),
+            (r#"{title: "Book", parts: [{"title": "One"}]}"#, "not valid JSON"),
             (r#"<think>so {"a": 1}"#, "is empty"),
             ("I cannot say.", "no JSON object"),
         ] {

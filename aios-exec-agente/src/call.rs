@@ -36,11 +36,13 @@ pub async fn send(
     body: &Value,
     supervisor: &dyn Supervisor,
 ) -> Result<Reply, Failure> {
-    if let Some(ban) = model.ban.get() {
-        return Err(ban.clone());
-    }
-    supervisor.may_spend()?;
     let provider = &*model.provider;
+    let stopped_clock = supervisor.stop_clock();
+    provider
+        .limits
+        .pace(|| model.ban.get().map_or_else(|| supervisor.may_spend(), |ban| Err(ban.clone())))
+        .await?;
+    drop(stopped_clock);
     let request = provider.post().map_err(Failure::permanent)?.json(body);
     tracing::debug!(%model, "calling a model");
     let mut tab = Tab { model, supervisor: Some(supervisor) };
@@ -67,7 +69,7 @@ pub async fn send(
         false => tab.waive(),
     }
     if let Some(trouble) = trouble {
-        return Err(trouble.explain(model));
+        return Err(trouble.explain(model, supervisor));
     }
     provider.dialect().reply(body).ok_or_else(|| trouble::not_a_reply(provider))
 }

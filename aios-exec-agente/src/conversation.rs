@@ -9,10 +9,21 @@ use crate::toolbox::Toolbox;
 use crate::wire::{Call, Ending};
 use crate::{answer, call, strict};
 
+const LONGEST_OBJECTION: usize = 8 * 1024;
+
 pub struct Conversation<'c> {
     call: Call<'c>,
     toolbox: &'c Toolbox,
     supervisor: &'c dyn Supervisor,
+    rounds: u32,
+}
+
+/// A conversation that a provider's trouble broke off. The next try goes on with it, so that no tool
+/// is called, and no round paid for, twice.
+pub struct Transcript {
+    model: String,
+    messages: Vec<Value>,
+    rounds: u32,
 }
 
 impl<'c> Conversation<'c> {
@@ -31,12 +42,13 @@ impl<'c> Conversation<'c> {
             format!("Answer with one JSON object, and nothing else. It must match this JSON Schema:\n{schema}")
         });
         let parts = [prompt.text.clone()].into_iter().chain(attachments.texts).chain(form);
-        let text = parts.collect::<Vec<_>>().join("\n\n");
+        let text = supervisor.mask(&parts.collect::<Vec<_>>().join("\n\n"), usize::MAX);
 
         let mut messages = vec![model.provider.dialect().question(text, &attachments.images)];
         for Correction { answer, objection } in &prompt.corrections {
             // Anthropic refuses an empty turn.
             let answer = if answer.trim().is_empty() { "(nothing)" } else { answer };
+            let objection = supervisor.mask(objection, LONGEST_OBJECTION);
             let feedback = format!(
                 "That answer was refused:\n{objection}\n\nMend it, and give the whole answer again."
             );
@@ -50,11 +62,23 @@ impl<'c> Conversation<'c> {
             schema: prompt.schema.as_ref(),
             tools: &toolbox.tools,
         };
-        Ok(Conversation { call, toolbox, supervisor })
+        Ok(Conversation { call, toolbox, supervisor, rounds: 0 })
     }
 
-    pub async fn finish(mut self, max_rounds: u32) -> Result<Value, Failure> {
-        let (model, mut rounds) = (self.call.model, 0);
+    pub fn go_on_with(&mut self, transcript: Transcript) {
+        if transcript.model == self.call.model.to_string() {
+            (self.call.messages, self.rounds) = (transcript.messages, transcript.rounds);
+        }
+    }
+
+    /// `None` if it has nothing that a fresh one would lack.
+    pub fn into_transcript(self) -> Option<Transcript> {
+        let Conversation { call: Call { model, messages, .. }, rounds, .. } = self;
+        (rounds > 0).then(|| Transcript { model: model.to_string(), messages, rounds })
+    }
+
+    pub async fn finish(&mut self, max_rounds: u32) -> Result<Value, Failure> {
+        let model = self.call.model;
         let dialect = model.provider.dialect();
         loop {
             let reply = call::send(model, &dialect.body(&self.call), self.supervisor).await?;
@@ -75,12 +99,12 @@ impl<'c> Conversation<'c> {
                     return Err(Failure::permanent(format!("{model} refused to answer{why}")));
                 }
             }
-            if rounds == max_rounds {
+            if self.rounds == max_rounds {
                 return Err(Failure::transient(format!(
                     "{model} had not answered after {max_rounds} rounds of tools; to allow more, set `max_tool_rounds` in aios.toml"
                 )));
             }
-            rounds += 1;
+            self.rounds += 1;
             let mut results = Vec::new();
             for tool_call in reply.tool_calls {
                 let result = self.toolbox.call(&tool_call, self.supervisor).await;
@@ -88,7 +112,6 @@ impl<'c> Conversation<'c> {
             }
             self.call.messages.push(reply.message);
             self.call.messages.extend(dialect.results(results));
-            model.provider.limits.pause().await;
         }
     }
 

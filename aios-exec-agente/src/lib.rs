@@ -13,14 +13,17 @@ mod toolbox;
 mod trouble;
 mod wire;
 
+use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use aios_plugin_api::{BoxFuture, Executor, Failure, Outcome, Request, Supervisor, Turn, Work};
+use aios_plugin_api::{
+    BoxFuture, Cause, Executor, Failure, Outcome, Request, Supervisor, Turn, Work,
+};
 use aios_spec::Config;
 use serde_json::Value;
 
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, Transcript};
 use crate::mcp::Servers;
 use crate::model::{Catalogue, Model};
 use crate::toolbox::Toolbox;
@@ -31,6 +34,8 @@ pub struct Agente {
     catalogue: Catalogue,
     servers: Servers,
     max_tool_rounds: u32,
+    /// By their steps' idempotency keys.
+    broken_off: Mutex<HashMap<String, Transcript>>,
 }
 
 impl Agente {
@@ -41,7 +46,12 @@ impl Agente {
             servers: Servers::new(&config.mcp),
             max_tool_rounds: config.max_tool_rounds.unwrap_or(USUAL_TOOL_ROUNDS),
             catalogue: Catalogue::new(config, jobs),
+            broken_off: Mutex::default(),
         }
+    }
+
+    fn broken_off(&self) -> MutexGuard<'_, HashMap<String, Transcript>> {
+        self.broken_off.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn model(&self, work: &Work) -> Option<Arc<Model>> {
@@ -54,9 +64,19 @@ impl Agente {
             Work::Prompt(prompt) => {
                 let model = self.catalogue.model(&prompt.model).map_err(Failure::permanent)?;
                 let toolbox = Toolbox::gather(&prompt.tools, &self.servers, request).await?;
-                let conversation =
+                let mut conversation =
                     Conversation::open(&model, request, prompt, &toolbox, supervisor).await?;
-                conversation.finish(self.max_tool_rounds).await
+                let key = &request.idempotency_key;
+                self.broken_off()
+                    .remove(key)
+                    .into_iter()
+                    .for_each(|earlier| conversation.go_on_with(earlier));
+                let result = conversation.finish(self.max_tool_rounds).await;
+                if let Err(Failure { cause: Cause::Unavailable { .. }, .. }) = result {
+                    self.broken_off()
+                        .extend(conversation.into_transcript().map(|it| (key.clone(), it)));
+                }
+                result
             }
             Work::Mcp(tool) => self.servers.call(tool, request).await,
             _ => Err(Failure::permanent("an Agente runs no scripts")),

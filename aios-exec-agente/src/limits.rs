@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use aios_plugin_api::Turn;
+use aios_plugin_api::{Failure, Turn};
 use aios_spec::config::{self, Api};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
@@ -35,19 +35,21 @@ impl Limits {
         }
     }
 
-    /// A turn lasts for a whole try, and includes the pause before its first call.
+    /// A turn lasts for a whole try.
     pub async fn turn(&self) -> Turn {
-        let permit = self.turns.clone().acquire_owned().await;
-        self.pause().await;
-        Box::new(permit)
+        Box::new(self.turns.clone().acquire_owned().await)
     }
 
-    pub async fn pause(&self) {
+    /// Waits until the next call is due. One that `may_call` refuses neither waits nor counts.
+    pub async fn pace(&self, may_call: impl Fn() -> Result<(), Failure>) -> Result<(), Failure> {
         let _first_in_line = self.line.lock().await;
+        may_call()?;
         while let Some(time) = self.wait_left() {
             tokio::time::sleep(time).await;
+            may_call()?;
         }
         *self.next_call() = Instant::now() + self.spacing;
+        Ok(())
     }
 
     /// What a provider asks of one step, it means for all.

@@ -125,6 +125,8 @@ fn lists(list: &Value, name: &str) -> bool {
 }
 
 fn allows_null(schema: &Value) -> bool {
-    has_type(schema, "null")
+    let is_listed = schema["enum"].as_array().is_some_and(|values| values.contains(&Value::Null));
+    is_listed
+        || has_type(schema, "null")
         || choices(schema).is_some_and(|choices| choices.iter().any(allows_null))
 }

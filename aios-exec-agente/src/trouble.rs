@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use aios_plugin_api::{Cause, Failure};
+use aios_plugin_api::{Cause, Failure, Supervisor};
 use aios_spec::config::Api;
 use reqwest::StatusCode;
 use serde_json::Value;
@@ -28,8 +28,7 @@ const ABOUT_THE_SCHEMA: [&str; 5] =
 /// A run that is asked to wait longer is better resumed.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
-/// Words are shown whole or not at all: a cut could leave half a key that no mask would match.
-const LONGEST_WORDS: usize = 2000;
+const LONGEST_WORDS: usize = 1000;
 
 pub struct Trouble {
     status: u16,
@@ -47,6 +46,7 @@ impl Trouble {
         body: &Value,
         retry_after: Option<Duration>,
     ) -> Option<Trouble> {
+        let body = body.get(0).unwrap_or(body);
         let choice = &body["choices"][0];
         let stated = [&body["error"], &choice["error"]].into_iter().find(|error| !error.is_null());
         let status = match stated {
@@ -58,25 +58,32 @@ impl Trouble {
                 .unwrap_or(502),
         };
         let error = stated.unwrap_or(body);
-        let words =
+        let sentence =
             [&error["message"], &error["detail"], error].into_iter().find_map(Value::as_str);
-        let words =
-            words.map(str::trim).filter(|it| it.len() <= LONGEST_WORDS && !it.starts_with('<'));
+        let words = match sentence.map(str::trim) {
+            Some(page) if page.starts_with('<') => String::new(),
+            Some(sentence) => {
+                Vec::from_iter([sentence].into_iter().chain(error["metadata"]["raw"].as_str()))
+                    .join(": ")
+            }
+            None if choice.is_object() && stated.is_none() => String::new(),
+            None => error.to_string(),
+        };
         Some(Trouble {
             status,
-            words: words.unwrap_or_default().to_owned(),
+            words,
             searchable: error.to_string().to_lowercase().replace('_', " "),
             retry_after,
         })
     }
 
-    pub fn explain(self, model: &Model) -> Failure {
+    pub fn explain(self, model: &Model, supervisor: &dyn Supervisor) -> Failure {
         let (provider, status) = (&*model.provider, self.status);
         let Provider { name, address_setting, .. } = provider;
         let said = if self.words.is_empty() {
             format!("({status})")
         } else {
-            format!("({status}: {})", self.words)
+            format!("({status}: {})", supervisor.mask(&self.words, LONGEST_WORDS))
         };
         let mentions =
             |phrases: &[&str]| phrases.iter().any(|phrase| self.searchable.contains(phrase));

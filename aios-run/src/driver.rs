@@ -95,7 +95,13 @@ impl<'r, 'w> Driver<'r, 'w> {
             }
             let commands = machine.apply(started.elapsed(), event);
             let changes_the_world = commands.iter().any(|it| {
-                matches!(it, Command::Perform(.., Job::Execute { .. } | Job::Publish { .. }))
+                matches!(
+                    it,
+                    Command::Perform(
+                        ..,
+                        Job::Execute { .. } | Job::Judge { .. } | Job::Publish { .. }
+                    )
+                )
             });
             commands.into_iter().try_for_each(|command| self.obey(command))?;
             if self.claim.report.status.has_ended() {
@@ -184,7 +190,7 @@ impl<'r, 'w> Driver<'r, 'w> {
                 report[it.step].info.executor != ExecutorKind::Worker
                     && report[it.step].attempts > 0
             }
-            other => matches!(other, Record::Asked { .. }),
+            other => matches!(other, Record::Asked { .. } | Record::Held { .. }),
         };
         if self.uncommitted.iter().any(is_precious) {
             journal.sync()?;

@@ -32,7 +32,7 @@ pub use executors::Executors;
 pub use inputs::Given;
 pub use notices::{Notice, Notifier};
 pub use observer::Observer;
-pub use people::{Blank, Form, Question, Reply, Signature, check_name};
+pub use people::{Blank, Form, Question, Reply, Signature};
 pub use record::{
     CheckOutcome, CheckResult, Judge, Opening, Options, Produced, Record, RunStatus, Settlement,
     StepInfo, StepStatus,

@@ -43,6 +43,15 @@ pub enum Record {
         step: StepId,
         question: Box<Question>,
     },
+    /// A model's outputs are kept while it judges them, so that no resume pays for them again.
+    Held {
+        step: StepId,
+        question: Box<Question>,
+    },
+    /// What its question was about has changed.
+    Withdrawn {
+        step: StepId,
+    },
     /// The question of an earlier sitting stands.
     StillWaiting {
         step: StepId,
@@ -314,9 +323,10 @@ impl Record {
             | Record::Reset { .. }
             | Record::Started { .. }
             | Record::Charged { .. }
+            | Record::Withdrawn { .. }
             | Record::StillWaiting { .. }
             | Record::Answered { .. } => Vec::new(),
-            Record::Asked { question, .. } => {
+            Record::Asked { question, .. } | Record::Held { question, .. } => {
                 let Question { checks, note, course, .. } = &mut **question;
                 of_checks(checks).chain(note).chain(&mut course.error).collect()
             }

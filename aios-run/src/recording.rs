@@ -82,9 +82,12 @@ impl Recording {
         self.steps.into_iter().map(place).collect::<Result<_, String>>().at(&self.path)
     }
 
-    /// Scripts are left out, as a replay is there to test them.
+    /// Scripts are left out, as a replay is there to test them. A fallback displaces no real answer.
     pub(crate) fn note(&mut self, step: &StepReport, secrets: &Secrets) {
-        let has_run = step.status.is_finished() && step.status != StepStatus::Skipped;
+        let has_run = match step.status {
+            StepStatus::Fallback => !self.steps.contains_key(&step.info.id),
+            status => status.is_finished() && status != StepStatus::Skipped,
+        };
         let outputs = step.outputs.iter().map(|output| {
             Some((output.name.clone(), secrets.mask_value(output.value.as_deref()?)))
         });

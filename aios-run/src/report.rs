@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use crate::cost::Cost;
 use crate::people::{Question, Signature};
 use crate::record::{
-    CheckResult, Opening, Produced, Record, RunStatus, Settlement, StepInfo, StepStatus,
+    CheckResult, Judge, Opening, Produced, Record, RunStatus, Settlement, StepInfo, StepStatus,
 };
 use crate::stamp::Stamp;
 
@@ -63,6 +63,8 @@ pub struct StepReport {
     pub(crate) generation: u32,
     /// Kept until its answer has had its full effect, so that a crash loses neither.
     pub(crate) question: Option<Box<Question>>,
+    /// A person has said no to its acceptance criteria.
+    pub(crate) was_refused: bool,
     is_waiting: bool,
     /// A call to a model may be under way.
     is_calling: bool,
@@ -106,6 +108,13 @@ impl Report {
                 step.question = Some(question.clone());
                 step.wait();
             }),
+            Record::Held { step, question } => {
+                self.change(*step, |step| step.question = Some(question.clone()))
+            }
+            Record::Withdrawn { step } => self.change(*step, |step| {
+                step.stop_waiting();
+                step.question = None;
+            }),
             Record::StillWaiting { step } => self.change(*step, StepReport::wait),
             Record::Answered { step, signature } => self.change(*step, |step| {
                 step.stop_waiting();
@@ -131,6 +140,8 @@ impl Report {
             Record::Accepted { step, checks } => self.change(*step, |step| {
                 step.replace_criteria(checks);
                 step.question = None;
+                step.was_refused =
+                    checks.iter().any(|it| it.blocks() && it.by == Some(Judge::Person));
                 step.accepted_after =
                     (!checks.iter().any(CheckResult::blocks)).then_some(settlements);
             }),
@@ -253,6 +264,7 @@ impl StepReport {
             is_asked_for_anew: false,
             generation: 0,
             question: None,
+            was_refused: false,
             is_waiting: false,
             is_calling: false,
         }
@@ -319,6 +331,6 @@ impl StepReport {
         (self.error, self.reason, self.cache_miss) = (None, None, None);
         self.checks.clear();
         self.outputs.clear();
-        self.accepted_after = None;
+        (self.accepted_after, self.was_refused) = (None, false);
     }
 }

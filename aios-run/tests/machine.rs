@@ -6,8 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aios_plugin_api::{Failure, Outcome, Values};
-use aios_run::machine::{Admission, Answer, Command, Event, Job, Machine, Settings, Ticket};
-use aios_run::{Opening, Record, Report, RunStatus, StepInfo, StepStatus, resumption};
+use aios_run::machine::{
+    Admission, Answer, Command, Event, Job, Machine, Settings, Standing, Ticket,
+};
+use aios_run::{
+    Opening, Record, Reply, Report, RunStatus, Signature, StepInfo, StepStatus, resumption,
+};
 use aios_spec::{Analysis, FileKind, Files, Plan, Severity, StepId};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -17,6 +21,7 @@ use serde_json::{Value, json};
 #[derive(Clone, Debug)]
 struct StepSpec {
     needs: Vec<Index>,
+    executor: &'static str,
     strategy: &'static str,
     max_attempts: u32,
     failing_tries: u32,
@@ -39,6 +44,7 @@ fn worlds() -> impl Strategy<Value = World> {
     let failures = select(&[0, 0, 0, 0, 1, 2, 9][..]);
     let step = (
         prop::collection::vec(any::<Index>(), 0..3),
+        select(&["Worker", "Worker", "Agente", "Humano"][..]),
         strategies,
         1..4_u32,
         failures,
@@ -47,9 +53,19 @@ fn worlds() -> impl Strategy<Value = World> {
         rarely(),
     );
     let step = step.prop_map(
-        |(needs, strategy, max_attempts, failing_tries, is_skipped, is_nullable, runs_alone)| {
+        |(
+            needs,
+            executor,
+            strategy,
+            max_attempts,
+            failing_tries,
+            is_skipped,
+            is_nullable,
+            runs_alone,
+        )| {
             StepSpec {
                 needs,
+                executor,
                 strategy,
                 max_attempts,
                 failing_tries,
@@ -86,7 +102,8 @@ impl World {
             let needs: std::collections::BTreeSet<_> =
                 step.needs.iter().filter(|_| id > 0).map(|it| it.index(id)).collect();
             text += &format!(
-                "## Step {id}: S\ntask: s{id}()\nresponsavel_type: Worker\nlogic: return\n**Entrada:**\n"
+                "## Step {id}: S\ntask: s{id}()\nresponsavel_type: {}\nlogic: return\n**Entrada:**\n",
+                step.executor
             );
             text.extend(needs.iter().map(|need| format!("- v{need}: any (Step {need})\n")));
             text += &format!(
@@ -109,7 +126,7 @@ impl World {
     }
 
     /// What a job gives depends only on the step, its inputs and the number of the try.
-    fn answer(&self, id: StepId, inputs: &Values, job: Job) -> Answer {
+    fn answer(&self, id: StepId, inputs: &Values, job: Job, journal: &[Record]) -> Answer {
         let step = &self.steps[id.index()];
         let produced = |result| Answer::Produced {
             outcome: Outcome { result, cost_usd: Some(0.0) },
@@ -137,6 +154,26 @@ impl World {
                 files: Default::default(),
                 outputs: Ok([(format!("v{}", id.0), Arc::new(value))].into()),
             },
+            // A question's id is the number of its try.
+            Job::Frame(mut question) => {
+                let attempt = journal.iter().rev().find_map(|record| match record {
+                    Record::Started { step, attempt, .. } if *step == id => Some(attempt),
+                    _ => None,
+                });
+                question.id = attempt.unwrap().to_string();
+                Answer::Framed(question)
+            }
+            Job::Review(question) => {
+                let attempt: u32 = question.id.parse().unwrap();
+                let signature = Signature { by: "test".into(), at: Default::default() };
+                let answer =
+                    Reply::Answer { signature, values: json!(sum * 7 + i64::from(id.0 + attempt)) };
+                let reply = if attempt <= step.failing_tries { Reply::Silence } else { answer };
+                // Half the time, the person has not got round to it.
+                Answer::Reviewed(Standing::Unchanged(
+                    Some(reply).filter(|_| journal.len().is_multiple_of(2)),
+                ))
+            }
             Job::Wait(_) => Answer::Woke,
             other => panic!("nothing here calls for {other:?}"),
         }
@@ -190,11 +227,14 @@ impl World {
                     Command::EndWaits | Command::Stop => {}
                 }
             }
-            let working: Vec<_> =
-                in_hand.iter().filter(|(.., job)| !matches!(job, Job::Wait(_))).collect();
-            let wants_room =
-                working.iter().any(|(ticket, ..)| self.steps[ticket.step.index()].runs_alone);
-            assert!(working.len() <= if wants_room { 1 } else { self.slots });
+            let spec = |ticket: &Ticket| &self.steps[ticket.step.index()];
+            let executing = in_hand.iter().filter(|(.., job)| matches!(job, Job::Execute { .. }));
+            let executing: Vec<_> = executing.map(|(ticket, ..)| spec(ticket)).collect();
+            let scripts = in_hand.iter().filter(|(ticket, _, job)| {
+                spec(ticket).executor == "Worker" && !matches!(job, Job::Wait(_))
+            });
+            assert!(scripts.count() <= self.slots);
+            assert!(executing.len() == 1 || !executing.iter().any(|step| step.runs_alone));
             if report.status.has_ended() {
                 break;
             }
@@ -202,8 +242,15 @@ impl World {
                 event = Event::Interrupt;
                 continue;
             }
+            let open: Vec<_> =
+                plan.ids().filter_map(|id| Some((id, report[id].open_question()?))).collect();
+            if !open.is_empty() && (in_hand.is_empty() || order.bool()) {
+                let (step, question) = open[order.usize(..open.len())];
+                event = Event::Replied { step, question: question.id.clone() };
+                continue;
+            }
             let (ticket, inputs, job) = in_hand.swap_remove(order.usize(..in_hand.len()));
-            event = Event::Done(ticket, self.answer(ticket.step, &inputs, job));
+            event = Event::Done(ticket, self.answer(ticket.step, &inputs, job, &journal));
         }
         assert!(
             in_hand.is_empty() && report.steps.iter().all(|step| step.status < StepStatus::Running)
@@ -269,6 +316,7 @@ proptest! {
 fn an_answer_that_comes_twice_changes_nothing() {
     let step = StepSpec {
         needs: vec![],
+        executor: "Worker",
         strategy: "abort",
         max_attempts: 1,
         failing_tries: 0,
@@ -286,7 +334,7 @@ fn an_answer_that_comes_twice_changes_nothing() {
     let mut admit = || {
         machine.apply(
             Duration::ZERO,
-            Event::Done(ticket, world.answer(ticket.step, &Values::new(), Job::Admit)),
+            Event::Done(ticket, world.answer(ticket.step, &Values::new(), Job::Admit, &[])),
         )
     };
     assert!(matches!(

@@ -253,11 +253,14 @@ impl Step {
         self.gates.iter().any(|gate| gate.rollback)
     }
 
-    /// Rolling a folder back would undo whatever other steps did in it meanwhile.
+    /// That would undo whatever other steps did in it meanwhile.
+    pub fn rolls_back_a_folder(&self) -> bool {
+        self.rolls_back()
+            && self.task.inputs.iter().any(|input| input.ty.contains(&Type::Directory))
+    }
+
     pub fn runs_alone(&self) -> bool {
-        let has_folder =
-            || self.task.inputs.iter().any(|input| input.ty.contains(&Type::Directory));
-        self.task.performance.runs_alone() || (self.rolls_back() && has_folder())
+        self.task.performance.runs_alone() || self.rolls_back_a_folder()
     }
 
     /// The files that its outputs are written to, each with its output.

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use aios_run::{Form, RunFolder, RunStatus, Store};
+use anyhow::bail;
 
 use crate::args::Answer;
 use crate::exit::Exit;
@@ -11,16 +12,21 @@ use crate::{load, summary, terminal};
 /// How long a live run is given to take the answer up.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub fn answer(Answer { run, step, values, by }: Answer) -> anyhow::Result<Exit> {
+pub fn answer(Answer { run, step, values, by, question }: Answer) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
     let folder = store.find(Some(&run))?;
     let report = folder.report()?;
     let path = store.root().join(&report.opening.workflow);
     let workflow = load::runnable(&path, report.opening.options.replay.as_deref())?;
     let form = Form::open(&workflow, folder.clone(), &report, &step)?;
-    form.submit(load::given(&values)?, by.unwrap_or_else(crate::form::who))?;
-
     let label = workflow.plan[form.step].task.label();
+    if question.is_some_and(|meant| meant != form.question.id) {
+        bail!(
+            "that question is closed, and {label} now asks another; `aios show {}` shows it",
+            folder.id
+        );
+    }
+    form.submit(load::given(&values)?, by.unwrap_or_else(crate::form::who))?;
     let next = match is_taken_up(&folder, &form.question.id)? {
         true => "The run has taken it up.".to_owned(),
         false => format!("Next: aios resume {}{}", folder.id, summary::project_flag(store.root())),

@@ -24,7 +24,8 @@ pub fn is_at_hand() -> bool {
     stdin().is_terminal() && stderr().is_terminal() && !is_in_background
 }
 
-/// What was typed before a question was shown cannot be its answer.
+/// What was typed before a question was shown cannot be its answer, and what was typed for a
+/// question must not reach the shell.
 pub fn discard_pending() {
     let _ = tcflush(stdin(), QueueSelector::IFlush);
 }

@@ -34,7 +34,13 @@ pub fn attend(calls: Receiver<Call>, workflow: &Workflow, progress: &Progress) {
         if sitting.is_withdrawn() {
             continue;
         }
-        match progress.aside(|| sitting.fill_in().inspect_err(|_| terminal::tell("\n"))) {
+        let ended = progress.aside(|| {
+            let ended = sitting.fill_in();
+            keyboard::discard_pending();
+            terminal::tell("\n");
+            ended
+        });
+        match ended {
             Ok(()) | Err(Silence::Withdrawn) => {}
             Err(Silence::Left) => break,
         }
@@ -81,6 +87,7 @@ impl Sitting<'_> {
                 Field { name: "Send this answer?".into(), ty: Type::Boolean, optional: false };
             let reads_as_yes =
                 |text: String| Type::Boolean.read(&text, &Default::default()) == true;
+            keyboard::discard_pending();
             if !self.ask(&confirmation)?.is_some_and(reads_as_yes) {
                 continue;
             }
@@ -88,7 +95,7 @@ impl Sitting<'_> {
                 .form
                 .submit(Given { values: Vec::new(), texts, folder: self.folder.clone() }, who())
             {
-                Ok(()) => return Ok(terminal::tell("\n")),
+                Ok(()) => return Ok(()),
                 Err(error) => terminal::tell(&indented("  ", &error.to_string())),
             }
         }
@@ -116,6 +123,10 @@ impl Sitting<'_> {
                 }
                 _ if line.len() >= keyboard::LONGEST_LINE => {
                     Err("that is too long for a line; put it in a file, and type @FILE".into())
+                }
+                _ if line.contains(|c: char| c.is_control() && c != '\t') => {
+                    Err("arrow keys do not work here; type it again, and mend it with Backspace"
+                        .into())
                 }
                 _ => self.form.check(field, text, &self.folder),
             };

@@ -103,7 +103,11 @@ fn a_model_cannot_hand_on_a_file_from_outside_the_project() {
     let server = Server::replying([Response::says(json!({"report": elsewhere.path("private")}))]);
     let step =
         agente("1", "find", "**Saída:**\n- report: file (destino: File (copy), persistido: false)");
-    Project::of(&[step]).asking(&server).run(&[]).exits(1).says("is outside the project");
+    Project::of(&[step])
+        .asking(&server)
+        .run(&[])
+        .exits(1)
+        .says("is hidden, or outside the project");
 }
 
 #[test]
@@ -315,4 +319,38 @@ fn a_call_that_is_cut_short_has_an_unknown_cost() {
     }
     let resumed = project.resume(&[]).exits(0).says("at least $0.50").json();
     assert_eq!((&resumed["cost_usd"], &resumed["known_cost_usd"]), (&json!(null), &json!(0.5)));
+}
+
+#[test]
+fn no_secret_reaches_a_model_and_it_can_name_no_hidden_file() {
+    let server = Server::replying([Response::says(json!({"report": ".env"}))]);
+    let step =
+        agente("1", "find", "**Entrada:**\n- notes: file (User Input)\n**Saída:**\n- report: file");
+    let project = Project::of(&[step])
+        .with(".env", "")
+        .with("notes", "it is hunter2-hunter2")
+        .env("MY_API_KEY", "hunter2-hunter2");
+    project.asking(&server).run(&["-i", "notes=notes"]).exits(1).says(".env is hidden");
+    assert!(server.requests()[0].message(0).contains("it is ***"));
+}
+
+#[test]
+fn a_template_knows_lengths_and_its_slips_are_found_beforehand() {
+    let server = Server::replying([score(1)]);
+    let rest = "**Entrada:**\n- user: object { name: string, tags: array } (User Input)\n**Template:**\n- path: p.md\n  type: prompt";
+    let project = scoring(rest)
+        .with("p.md", "{{user.tags.length}}{{#if (gt user.name.length 2)}} long{{/if}}")
+        .asking(&server);
+    let user = ["-i", "user={name: Ann, tags: [a, b]}"];
+    project.run(&user).exits(0);
+    assert!(server.requests()[0].message(0).starts_with("2 long\n"));
+    project.write("p.md", "{{user.nmae}} {{> header}}");
+    project.run(&user).exits(2).says("did you mean `name`?").says("there is no helper `> header`");
+}
+
+#[test]
+fn an_optional_output_may_be_left_out() {
+    let server = Server::replying([score(1)]);
+    let ran = scoring("- note?: string").asking(&server).run(&[]).exits(0);
+    assert_eq!(ran.outputs(), json!({"score": 1, "note": null}));
 }

@@ -88,7 +88,8 @@ fn it_shows_the_inputs_and_asks_until_each_value_is_right_while_others_work() {
         .on("breaks its rule", "")
         .on("review.approved", "y\n")
         .on("review.score", "9\n")
-        .on("review.note", "ótimo\n")
+        .on("review.note", "ab\x1b[Dc\n")
+        .on("arrow keys", "ótimo\nno\n")
         .on("Send this answer?", "y\n");
     let report = terminal.finish().exits(0).json();
     assert_eq!(report["outputs"], json!({"verdict": "ship"}));

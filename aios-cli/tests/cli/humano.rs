@@ -29,7 +29,9 @@ fn with_stdin_closed_it_waits_and_says_what_to_type() {
     let ran = project.run(&[]).exits(3);
     assert_eq!(ran.statuses(), ["waiting", "blocked", "succeeded"]);
     let id = ran.json()["run_id"].as_str().unwrap().to_owned();
-    ran.says(&format!("aios answer {id} 1 -i review.approved=YES_OR_NO -i review.score=INTEGER\n"));
+    ran.says(&format!(
+        "aios answer {id} 1 -i review.approved=YES_OR_NO -i review.score=INTEGER --question "
+    ));
     assert_eq!(project.resume(&[]).exits(3).each("attempts"), [1, 0, 1]);
     assert!(project.aios(&["show"]).stdout.contains("copy: Buy now"));
     assert_eq!(project.aios(&["runs", "--json"]).json()[0]["status"], "waiting");
@@ -196,4 +198,24 @@ fn what_was_shown_and_answered_is_not_kept_after_success() {
     project.answer("2", &["code=one-time"]).exits(0);
     project.resume(&[]).exits(0);
     assert!(!project.has_stored("password") && !project.has_stored("one-time"));
+}
+
+#[test]
+fn a_live_run_asks_again_if_a_file_or_a_folder_changed_under_the_question() {
+    for (ty, value) in [("file", "doc=docs/a"), ("directory", "doc=docs")] {
+        let rest = format!("**Entrada:**\n- doc: {ty} (User Input)\n**Saída:**\n- ok: boolean");
+        let project = Project::of(&[humano("1", "review", &rest)]).with("docs/a", "seen");
+        let run = project.start(&["run", "workflow.md", "--wait", "-i", value]);
+        project.wait_for_question();
+        project.write("docs/a", "swapped");
+        project
+            .answer("1", &["ok=yes"])
+            .exits(2)
+            .says("changed since Step 1 asked, so it will ask again");
+        crate::project::wait_until("a new question", || {
+            project.aios(&["show"]).stdout.contains("asked again, as docs")
+        });
+        project.answer("1", &["ok=no"]).exits(0);
+        assert_eq!(finish(run).exits(0).stdout, "ok: false\n");
+    }
 }

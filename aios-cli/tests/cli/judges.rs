@@ -180,7 +180,78 @@ fn a_yes_does_not_cover_a_file_that_changed_after_it() {
     project.run(&[]).exits(3);
     project.answer("1", &["check1=yes"]).exits(0);
     project.write("draft.txt", "swapped");
-    project.resume(&[]).exits(3);
+    project.resume(&[]).exits(3).says("asked again, as draft.txt changed");
     assert_eq!(project.resume(&["--allow-unchecked"]).exits(0).verdicts(0), ["unchecked"]);
-    assert_eq!(project.read("runs"), "\n\n");
+    assert_eq!((project.read("runs"), project.read("draft.txt")), ("\n".into(), "swapped".into()));
+}
+
+#[test]
+fn an_answer_that_awaits_its_judge_is_not_bought_again() {
+    let checks = checklist(&[("post-conditions", &["It is fair"])]);
+    let server = Server::replying([
+        score(4).costing(1.0),
+        Response::new(402, json!({})),
+        verdicts(&["pass"]).costing(0.01),
+    ]);
+    let project = scoring(&checks)
+        .asking(&server)
+        .with("aios.toml", "[prices]\n'openai/*' = { input = 1, output = 1 }");
+    assert_eq!(project.run(&["--budget", "0.5"]).exits(1).statuses(), ["cancelled"]);
+    project
+        .resume(&["--budget", "2"])
+        .exits(3)
+        .says("the model could not judge: the account at openai has no credit");
+    let ran = project.resume(&[]).exits(0);
+    assert_eq!((ran.outputs(), &ran.json()["cost_usd"]), (json!({"score": 4}), &json!(1.01)));
+}
+
+#[test]
+fn an_answer_meant_for_one_question_approves_no_other() {
+    let project = drafting(&checklist(&[
+        ("pre-conditions", &["Legal agrees"]),
+        ("post-conditions", &["It reads well"]),
+    ]));
+    let command = project.run(&[]).exits(3).each("question")[0]["command"]
+        .as_str()
+        .unwrap()
+        .replace("YES_OR_NO", "yes");
+    let words: Vec<_> = command.split(' ').skip(1).collect();
+    project.aios(&words).exits(0);
+    project.resume(&[]).exits(3);
+    project.aios(&words).exits(2).says("that question is closed");
+}
+
+#[test]
+fn a_refusal_to_accept_outlasts_allow_unchecked() {
+    let project = drafting(&checklist(&[("acceptance-criteria", &["It ships"])]));
+    project.run(&[]).exits(3);
+    project.answer("1", &["check1=no"]).exits(0);
+    project.resume(&[]).exits(1);
+    project.resume(&["--allow-unchecked"]).exits(3);
+    project.resume(&[]).exits(3);
+}
+
+#[test]
+fn a_no_that_rolls_a_folder_back_undoes_no_other_steps_work() {
+    let writing = |id, rest: &str| {
+        step(
+            id,
+            id,
+            &format!(
+                "**Entrada:**\n- site: directory (User Input)\n**Scripts:**\n- add.sh\n{rest}"
+            ),
+        )
+    };
+    let checks = checklist(&[("post-conditions", &["It looks right"])]) + "      rollback: true";
+    let project = Project::of(&[writing("a", &checks), writing("b", "")])
+        .with("add.sh", "echo > site/$AIOS_STEP")
+        .with("site/index", "");
+    assert_eq!(project.run(&["-i", "site=site"]).exits(3).statuses(), ["waiting", "blocked"]);
+    assert_eq!(project.resume(&[]).exits(3).statuses(), ["waiting", "blocked"]);
+    project.answer("a", &["check1=no"]).exits(0);
+    project.resume(&[]).exits(1);
+    project.resume(&[]).exits(3);
+    project.answer("a", &["check1=yes"]).exits(0);
+    project.resume(&[]).exits(0);
+    assert!(project.path("site/a").exists() && project.path("site/b").exists());
 }

@@ -3,6 +3,7 @@
 use aios_scripted::{Response, Server};
 use serde_json::json;
 
+use crate::agente::{score, scoring};
 use crate::project::{Project, agente, humano, step};
 
 fn workflow() -> Project {
@@ -89,4 +90,14 @@ fn recording_never_overwrites_another_file() {
     let project = Project::of(&[step("1", "go", "logic: return")]).with("notes.yaml", "keep: me\n");
     project.run(&["--record", "notes.yaml"]).exits(2).says("it is no recording");
     assert_eq!(project.read("notes.yaml"), "keep: me\n");
+}
+
+#[test]
+fn a_fallback_displaces_no_real_answer() {
+    let server = Server::replying([score(7), Response::new(401, json!({}))]);
+    let project = scoring("**Error Handling:**\n- fallback: 0").asking(&server);
+    for status in ["succeeded", "fallback"] {
+        assert_eq!(project.run(&["--record", "r.yaml"]).exits(0).statuses(), [status]);
+        assert!(project.read("r.yaml").contains("score: 7"));
+    }
 }

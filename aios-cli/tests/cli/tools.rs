@@ -185,3 +185,15 @@ fn a_server_that_is_wrong_absent_or_dying_is_named_and_no_model_is_called() {
     project.run(&[]).exits(2).says("there is no `[mcp.math]`");
     assert!(server.requests().is_empty());
 }
+
+#[test]
+fn a_busy_provider_or_a_rate_limit_makes_no_tool_run_twice() {
+    let busy = Response::new(429, json!({}));
+    let server = Server::replying([Response::calls("note", "{}"), busy, score(1)]);
+    let config = "[tools.note]\nscript = 'note.sh'\n[providers.openai]\nrequests_per_minute = 24";
+    let project =
+        scoring("**Tools:**\n- note\n**Error Handling:**\n- timeout: 2s").with("aios.toml", config);
+    let project = project.with("note.sh", "echo >> notes; echo 1").asking(&server);
+    project.run(&[]).exits(0);
+    assert_eq!((project.read("notes").as_str(), server.requests()[2].message(2)), ("\n", "1"));
+}

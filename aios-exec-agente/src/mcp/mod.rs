@@ -83,11 +83,10 @@ impl Servers {
         let session = self.session(wanted, request).await?;
         let call = CallToolRequestParams::new(wanted.tool.clone().unwrap_or_default())
             .with_arguments(arguments);
-        let result = session
-            .client
-            .call_tool(call)
-            .await
-            .map_err(|error| Failure::transient(error.to_string()))?;
+        let result = match session.client.call_tool(call).await {
+            Ok(result) => result,
+            Err(error) => return Err(Failure::transient(session.explain(error.to_string()).await)),
+        };
         let texts = result.content.iter().map(|block| {
             let block = serde_json::to_value(block).unwrap_or_default();
             let text = block["text"].as_str().or(block["resource"]["text"].as_str());

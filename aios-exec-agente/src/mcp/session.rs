@@ -16,6 +16,7 @@ use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
 use rmcp::{RoleClient, ServiceExt};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{ChildStderr, Command};
+use tokio::sync::watch;
 
 use crate::provider::variable;
 
@@ -34,6 +35,7 @@ pub struct Session {
     pub client: RunningService<RoleClient, ClientConfig>,
     pub tools: Vec<Tool>,
     process: Option<Tree>,
+    last_lines: watch::Receiver<Vec<String>>,
 }
 
 impl Address {
@@ -110,13 +112,13 @@ impl Session {
         let pipes =
             tree.child.stdout.take().zip(tree.child.stdin.take()).zip(tree.child.stderr.take());
         let (transport, stderr) = pipes.ok_or("it has no pipes")?;
-        let last_lines = tokio::spawn(last_lines(stderr));
+        let (lines, last_lines) = watch::channel(Vec::new());
+        tokio::spawn(keep_last_lines(stderr, lines));
         match Session::greet(transport, config.timeout).await {
-            Ok(session) => Ok(Session { process: Some(tree), ..session }),
+            Ok(session) => Ok(Session { process: Some(tree), last_lines, ..session }),
             Err(why) => {
                 let _ = tree.end().await;
-                let said = last_lines.await.unwrap_or_default();
-                Err([why].into_iter().chain(said).collect::<Vec<_>>().join("\n"))
+                Err(with_last_words(why, last_lines).await)
             }
         }
     }
@@ -130,10 +132,18 @@ impl Session {
             let client = ClientConfig::new(Default::default(), us).serve(transport).await;
             let client = client.map_err(|error| error.to_string())?;
             let tools = client.list_all_tools().await.map_err(|error| error.to_string())?;
-            Ok(Session { client, tools, process: None })
+            Ok(Session { client, tools, process: None, last_lines: watch::channel(Vec::new()).1 })
         };
         let in_time = tokio::time::timeout(timeout, greeting).await;
         in_time.unwrap_or_else(|_| Err(format!("it did not answer within {timeout:?}")))
+    }
+
+    pub async fn explain(&self, why: String) -> String {
+        if self.client.is_transport_closed() {
+            with_last_words(why, self.last_lines.clone()).await
+        } else {
+            why
+        }
     }
 
     /// The run is over, so there is nobody to tell if this goes badly.
@@ -146,11 +156,17 @@ impl Session {
 }
 
 /// Reads to the end, so that the server never waits on a full pipe.
-async fn last_lines(stderr: ChildStderr) -> Vec<String> {
-    let (mut lines, mut last) = (BufReader::new(stderr).split(b'\n'), Vec::new());
+async fn keep_last_lines(stderr: ChildStderr, last: watch::Sender<Vec<String>>) {
+    let mut lines = BufReader::new(stderr).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
-        last.push(String::from_utf8_lossy(&line).into_owned());
-        last.drain(..last.len().saturating_sub(LINES_IN_ERRORS));
+        last.send_modify(|last| {
+            last.push(String::from_utf8_lossy(&line).into_owned());
+            last.drain(..last.len().saturating_sub(LINES_IN_ERRORS));
+        });
     }
-    last
+}
+
+async fn with_last_words(why: String, mut lines: watch::Receiver<Vec<String>>) -> String {
+    let _ = tokio::time::timeout(FAREWELL, async { while lines.changed().await.is_ok() {} }).await;
+    [why].into_iter().chain(lines.borrow().clone()).collect::<Vec<_>>().join("\n")
 }

@@ -11,6 +11,7 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
+use super::clock::Clock;
 use super::step_log::StepLog;
 use super::supervision::Supervision;
 use super::{Jobs, Surroundings};
@@ -79,13 +80,14 @@ impl Caller {
         if timeout.is_some() {
             self.stop = self.stop.child_token();
         }
-        let stop = self.stop.clone();
-        let mut work = executor.execute(request, Arc::new(Supervision::new(self)));
+        let (stop, clock) = (self.stop.clone(), Clock::start());
+        let mut work = executor.execute(request, Arc::new(Supervision::new(self, clock.clone())));
         let Some(timeout) = timeout else { return work.await };
-        if let Ok(outcome) = tokio::time::timeout(timeout, &mut work).await {
-            return outcome;
+        tokio::select! {
+            biased;
+            outcome = &mut work => return outcome,
+            () = clock.reaches(timeout) => stop.cancel(),
         }
-        stop.cancel();
         let cost_usd = work.await.cost_usd;
         Outcome {
             result: Err(Failure::transient(format!("it timed out after {timeout:?}"))),

@@ -4,6 +4,7 @@ mod admit;
 mod caching;
 mod caller;
 mod checks;
+mod clock;
 mod execute;
 mod framing;
 mod prompting;
@@ -49,10 +50,12 @@ pub(crate) struct Surroundings {
 }
 
 impl Surroundings {
-    /// Whether `path` exists inside the project, with every link followed.
-    fn contains(&self, path: impl AsRef<Path>) -> bool {
+    /// Whether `path`, with every link followed, is in the project and not hidden, as `.env` is.
+    fn is_open_to_models(&self, path: impl AsRef<Path>) -> bool {
         let [root, path] = [self.root.canonicalize(), self.root.join(path).canonicalize()];
-        root.is_ok_and(|root| path.is_ok_and(|path| path.starts_with(root)))
+        let is_plain =
+            |inside: &Path| inside.iter().all(|name| !name.as_encoded_bytes().starts_with(b"."));
+        root.is_ok_and(|root| path.is_ok_and(|path| path.strip_prefix(root).is_ok_and(is_plain)))
     }
 }
 
@@ -103,6 +106,7 @@ impl Jobs<'_> {
                 Answer::Judged(self.judge(id, (inputs, &outputs), model, &criteria).await)
             }
             Job::Frame(draft) => self.frame(id, inputs, *draft).await,
+            Job::Review(question) => Answer::Reviewed(self.review(id, inputs, &question).await),
             Job::RollBack { outputs, mut why } => {
                 why.extend(self.roll_back(id, &outputs).await.map(|news| format!("\n{news}")));
                 let files = self.file_values(id, inputs, &outputs).await;
@@ -149,19 +153,15 @@ impl Jobs<'_> {
         paths
     }
 
-    /// Folders are left out: they can be vast, and always busy.
-    fn value_files(&self, id: StepId, inputs: &Values, outputs: &Values) -> Vec<PathBuf> {
-        self.only_files([self.input_paths(id, inputs), self.output_paths(id, outputs)].concat())
-    }
-
     fn only_files(&self, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
         paths.retain(|path| self.around.root.join(path).is_file());
         paths
     }
 
-    /// The `file` values as they are now.
+    /// The `file` values as they are now. Folders are left out: they can be vast, and always busy.
     async fn file_values(&self, id: StepId, inputs: &Values, outputs: &Values) -> Stamp {
-        self.with_files(Stamp::default(), self.value_files(id, inputs, outputs)).await
+        let paths = [self.input_paths(id, inputs), self.output_paths(id, outputs)].concat();
+        self.with_files(Stamp::default(), self.only_files(paths)).await
     }
 
     fn input_paths(&self, id: StepId, inputs: &Values) -> Vec<PathBuf> {

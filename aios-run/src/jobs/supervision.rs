@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use aios_plugin_api::{Arguments, BoxFuture, Cause, Charge, Failure, Supervisor, Work};
+use aios_plugin_api::{Arguments, BoxFuture, Cause, Charge, Failure, Supervisor, Turn, Work};
 use aios_spec::types::Schemas;
 use aios_spec::{Disk, Files};
 use serde_json::{Map, Value};
 
 use super::caller::Caller;
+use super::clock::Clock;
 use super::step_log::StepLog;
 
 /// More would crowd all else out of a model's context.
@@ -16,11 +17,12 @@ const LONGEST_TOOL_RESULT: usize = 256 * 1024;
 pub(super) struct Supervision {
     caller: Caller,
     log: StepLog,
+    clock: Arc<Clock>,
 }
 
 impl Supervision {
-    pub fn new(caller: Caller) -> Supervision {
-        Supervision { log: StepLog::new(caller.around.clone(), &caller.step_id), caller }
+    pub fn new(caller: Caller, clock: Arc<Clock>) -> Supervision {
+        Supervision { log: StepLog::new(caller.around.clone(), &caller.step_id), caller, clock }
     }
 
     async fn run_tool(
@@ -32,9 +34,8 @@ impl Supervision {
         let Caller { around, step, .. } = &self.caller;
         let tool = self.caller.tool(name).ok_or_else(|| format!("there is no tool `{name}`"))?;
         if let Some(parameters) = &tool.parameters {
-            // A model chooses these paths, so they must not lead out of the project.
             let mut exists = |path: &str, kind| {
-                around.contains(path) && Disk.kind(&around.root.join(path)) == Some(kind)
+                around.is_open_to_models(path) && Disk.kind(&around.root.join(path)) == Some(kind)
             };
             let checked =
                 parameters.check(&arguments.clone().into(), &Schemas::default(), &mut exists);
@@ -69,6 +70,14 @@ impl Supervisor for Supervision {
         Box::pin(self.caller.stop.cancelled())
     }
 
+    fn stop_clock(&self) -> Turn {
+        self.clock.pause()
+    }
+
+    fn mask(&self, text: &str, limit: usize) -> String {
+        self.caller.around.secrets.mask(text, limit).into_owned()
+    }
+
     fn may_spend(&self) -> Result<(), Failure> {
         self.caller
             .around
@@ -88,9 +97,7 @@ impl Supervisor for Supervision {
         arguments: Map<String, Value>,
     ) -> BoxFuture<'c, Result<String, String>> {
         Box::pin(async move {
-            let masked = |text: &str| {
-                self.caller.around.secrets.mask(text, LONGEST_TOOL_RESULT).into_owned()
-            };
+            let masked = |text: &str| self.mask(text, LONGEST_TOOL_RESULT);
             match self.run_tool(name, part, arguments).await {
                 Ok(Value::String(text)) => Ok(masked(&text)),
                 Ok(other) => Ok(masked(&other.to_string())),

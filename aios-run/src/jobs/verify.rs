@@ -51,8 +51,11 @@ impl Jobs<'_> {
     /// A model could otherwise be talked into handing on any file of this machine.
     fn paths_that_stray(&self, id: StepId, inputs: &Values, outputs: &Values) -> Vec<String> {
         let (given, mut paths) = (self.input_paths(id, inputs), self.output_paths(id, outputs));
-        paths.retain(|path| !self.around.contains(path) && !given.contains(path));
-        paths.iter().map(|path| format!("{} is outside the project", path.display())).collect()
+        paths.retain(|path| !self.around.is_open_to_models(path) && !given.contains(path));
+        paths
+            .iter()
+            .map(|path| format!("{} is hidden, or outside the project", path.display()))
+            .collect()
     }
 
     /// Keeps only the declared outputs, and says what is wrong with them.

@@ -1,123 +1,155 @@
 //! Waiting for a person. It is a state and no job, so it costs nothing and outlasts the process.
 
-use aios_plugin_api::{Failure, Outcome};
+use aios_plugin_api::{Failure, Judgement, Outcome, Values, check_name};
 use aios_spec::StepId;
 use aios_spec::model::Phase;
 use serde_json::Value;
 
 use super::progress::State;
-use super::{Job, Machine, Verdict};
-use crate::people::{self, Question, Reply};
-use crate::record::{Judge, Record, Supplier};
+use super::seats::Seat;
+use super::{Job, Machine, Standing};
+use crate::people::{COMMENT, Question, Reply};
+use crate::record::{Course, Judge, Record, Supplier};
+use crate::values::to_object;
 
 impl Machine<'_> {
-    /// With no `phase`, it asks for the step's outputs.
-    pub(super) fn ask_person(&mut self, id: StepId, phase: Option<Phase>, note: Option<String>) {
-        let undecided = phase.iter().flat_map(|phase| self.undecided(id, *phase, Judge::Person));
-        let criteria = undecided.map(|(_, gate)| gate.criterion()).collect();
-        self.take_seat(id, None);
-        let step = &self.steps[id.index()];
-        let question = Question {
+    /// How far the step has come. With no `phase`, it is about the step's outputs.
+    pub(super) fn draft(&mut self, id: StepId, phase: Option<Phase>) -> Question {
+        let step = &mut self.steps[id.index()];
+        let has_outputs = phase.is_some_and(|phase| phase != Phase::Pre);
+        Question {
             phase,
-            criteria,
-            note: note.or(step.course.error.clone().filter(|_| phase.is_none())),
+            note: step.note.take().or(step.course.error.clone().filter(|_| phase.is_none())),
             checks: step.checks.clone(),
             course: step.course.clone(),
-            outputs: if phase.is_some_and(|it| it != Phase::Pre) {
-                step.outputs.clone()
-            } else {
-                Default::default()
-            },
+            outputs: if has_outputs { step.outputs.clone() } else { Values::new() },
             ..Question::default()
-        };
-        self.perform(id, Job::Frame(Box::new(question)));
+        }
     }
 
-    /// Finds out whether the question of an earlier sitting, if there is one, still stands.
-    pub(super) fn reopen_question(&mut self, id: StepId) -> bool {
+    pub(super) fn ask_person(&mut self, id: StepId, draft: Question) {
+        let undecided =
+            draft.phase.iter().flat_map(|phase| self.undecided(id, *phase, Judge::Person));
+        let criteria = undecided.map(|(_, gate)| gate.criterion()).collect();
+        self.sit_for(id, &draft);
+        self.perform(id, Job::Frame(Box::new(Question { criteria, ..draft })));
+    }
+
+    /// A waiting step holds nothing up, unless a no would undo what others did in its folder meanwhile.
+    fn sit_for(&mut self, id: StepId, question: &Question) {
+        let may_undo_others =
+            question.phase == Some(Phase::Post) && self.plan[id].rolls_back_a_folder();
+        self.take_seat(id, may_undo_others.then_some(Seat::Alone));
+    }
+
+    pub(super) fn framed(&mut self, id: StepId, question: Box<Question>) {
+        if let Some(phase) = question.phase.filter(|_| question.criteria.is_empty()) {
+            self.record(Record::Held { step: id, question });
+            return self.open_hearing(id, phase);
+        }
+        self.steps[id.index()].question = Some(question.clone());
+        self.waiting.insert(id);
+        self.record(Record::Asked { step: id, question });
+    }
+
+    /// Finds out whether the step's question, if it has one, still stands.
+    pub(super) fn review_question(&mut self, id: StepId) -> bool {
         let step = &mut self.steps[id.index()];
-        let is_replayed = self.settings.recorded.contains_key(&id);
-        step.question.take_if(|_| is_replayed);
+        step.question.take_if(|_| self.settings.recorded.contains_key(&id));
         let Some(question) = step.question.clone() else { return false };
         if step.state == State::Pending {
             step.state = State::Working;
             self.bind_inputs(id);
+            self.sit_for(id, &question);
         }
-        self.perform(id, Job::Frame(question));
+        self.perform(id, Job::Review(question));
         true
     }
 
-    pub(super) fn framed(&mut self, id: StepId, question: Box<Question>, reply: Option<Reply>) {
-        let step = &mut self.steps[id.index()];
-        match step.question.take() {
-            None => {
-                step.question = Some(question.clone());
-                self.waiting.insert(id);
-                self.record(Record::Asked { step: id, question });
-            }
-            // An answer is tied to the content that it was given for.
-            Some(earlier) if earlier.content != question.content => match earlier.phase {
-                Some(Phase::Acceptance) => self.accept(id),
-                _ => self.enqueue(id),
-            },
-            Some(earlier) => self.take_up(id, earlier, reply),
+    /// A reply to any other question changes nothing. After a halt, it keeps until the next sitting.
+    pub(super) fn receive_reply(&mut self, id: StepId, question_id: &str) {
+        let question = self.steps.get(id.index()).and_then(|step| step.question.as_ref());
+        if question.is_some_and(|it| it.id == question_id)
+            && self.halt.is_none()
+            && self.waiting.remove(&id)
+        {
+            self.review_question(id);
         }
     }
 
-    fn take_up(&mut self, id: StepId, question: Box<Question>, reply: Option<Reply>) {
+    pub(super) fn reviewed(&mut self, id: StepId, standing: Standing) {
         let step = &mut self.steps[id.index()];
+        let Some(question) = step.question.take() else { return };
         step.began_at.get_or_insert(self.now);
         (step.checks, step.course) = (question.checks.clone(), question.course.clone());
         step.outputs = question.outputs.clone();
-        if step.course.supplier == Supplier::FallbackAfterSkip {
-            step.skip_began_at.get_or_insert(id);
-        }
-        match (reply, question.phase) {
-            (Some(reply), _) => self.replied(id, &question, reply),
-            (None, Some(phase)) if self.settings.allow_unchecked => self.refer(id, phase, None),
-            (None, _) => {
-                step.question = Some(question);
+        step.skip_began_at = step
+            .skip_began_at
+            .or((step.course.supplier == Supplier::FallbackAfterSkip).then_some(id));
+        match (standing, question.phase) {
+            (Standing::Changed { what, is_only_products }, phase) => {
+                self.start_over(id, phase, &what, is_only_products)
+            }
+            (Standing::Unchanged(Some(reply)), _) => self.replied(id, &question, reply),
+            (_, Some(phase)) if question.is_for_the_model || self.may_go_unchecked(id) => {
+                self.open_hearing(id, phase)
+            }
+            _ => {
+                self.steps[id.index()].question = Some(question);
                 self.waiting.insert(id);
                 self.record(Record::StillWaiting { step: id });
             }
         }
     }
 
-    /// A reply to any other question changes nothing. After a halt, it keeps until the next sitting.
-    pub(super) fn receive_reply(&mut self, id: StepId, question_id: &str, reply: Reply) {
-        let is_awaited = self.halt.is_none() && self.waiting.contains(&id);
-        let Some(step) = self.steps.get_mut(id.index()).filter(|_| is_awaited) else { return };
-        if let Some(question) = step.question.take_if(|open| open.id == question_id) {
-            self.waiting.remove(&id);
-            self.replied(id, &question, reply);
+    /// An answer is tied to the content that it was given for.
+    fn start_over(&mut self, id: StepId, phase: Option<Phase>, what: &str, is_only_products: bool) {
+        self.record(Record::Withdrawn { step: id });
+        let step = &mut self.steps[id.index()];
+        step.note = Some(format!("asked again, as {what}"));
+        match phase {
+            Some(Phase::Acceptance) => self.accept(id),
+            // Somebody has touched up what it made, and running it again would undo that.
+            Some(Phase::Post) if is_only_products => {
+                step.checks.retain(|check| check.phase != Phase::Post);
+                step.cache_stamp = None;
+                let (supplier, outputs) = (step.course.supplier, to_object(&step.outputs));
+                self.verify(id, supplier, outputs);
+            }
+            _ => {
+                (step.began_at, step.skip_began_at, step.cache_stamp) = (None, None, None);
+                step.course = Course::default();
+                step.checks.clear();
+                self.enqueue(id);
+            }
         }
     }
 
     fn replied(&mut self, id: StepId, question: &Question, reply: Reply) {
         let result = match reply {
-            Reply::Silence => {
-                let timeout = self.plan[id].task.error_handling.timeout.unwrap_or_default();
-                Err(Failure::transient(format!("nobody answered within {timeout:?}")))
-            }
             Reply::Answer { signature, values } => {
                 self.record(Record::Answered { step: id, signature });
                 Ok(values)
             }
+            Reply::Silence | Reply::Stale => {
+                let timeout = self.plan[id].task.error_handling.timeout.unwrap_or_default();
+                Err(Failure::transient(format!("nobody answered within {timeout:?}")))
+            }
         };
         match (question.phase, result) {
             (Some(phase), Ok(values)) => {
-                let reason = values[people::COMMENT].as_str().map(String::from);
-                let verdict = |index| Verdict {
-                    holds: Some(values[people::check_name(index)] == Value::Bool(true)),
+                let reason = values[COMMENT].as_str().map(String::from);
+                let judgement = |index| Judgement {
+                    holds: Some(values[check_name(index)] == Value::Bool(true)),
                     reason: reason.clone(),
                 };
                 self.decide(
                     id,
                     phase,
                     Judge::Person,
-                    (0..question.criteria.len()).map(verdict).collect(),
+                    (0..question.criteria.len()).map(judgement).collect(),
                 );
-                self.refer(id, phase, None);
+                self.refer(id, phase);
             }
             (_, result) => {
                 let cost_usd = (!self.plan[id].spends_unseen()).then_some(0.0);

@@ -29,7 +29,7 @@ impl Machine<'_> {
         }
         while self.jobs_in_hand < self.settings.slots.max(1) && self.halt.is_none() {
             let Some(id) = self.ending.unaccepted.as_mut().and_then(Vec::pop) else { break };
-            if !self.reopen_question(id) {
+            if !self.review_question(id) {
                 self.accept(id);
             }
         }
@@ -51,7 +51,7 @@ impl Machine<'_> {
             if !matches!(self.steps[id.index()].state, State::Settled(_))
                 && !self.waiting.contains(&id)
             {
-                self.cancel(id);
+                self.leave_undone(id);
             }
         }
         let all_finished =
@@ -64,6 +64,25 @@ impl Machine<'_> {
                 && self.plan[*id].gates(Phase::Acceptance).next().is_some()
         };
         self.ending.unaccepted = Some(self.plan.ids().rev().filter(awaits_acceptance).collect());
+    }
+
+    /// With no halt, only a waiting step that must stay alone can have kept it from starting.
+    fn leave_undone(&mut self, id: StepId) {
+        match self
+            .waiting
+            .iter()
+            .find(|it| self.halt.is_none() && self.steps[it.index()].seat.is_some())
+        {
+            Some(&waiter) => {
+                let reason = format!(
+                    "{} is waiting for a person, and may yet roll a folder back",
+                    self.plan[waiter].task.label()
+                );
+                self.steps[id.index()].course.reason = Some(reason);
+                self.record_settlement(id, StepStatus::Blocked);
+            }
+            None => self.cancel(id),
+        }
     }
 
     pub(super) fn accept(&mut self, id: StepId) {

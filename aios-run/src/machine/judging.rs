@@ -1,12 +1,13 @@
 //! Blocking checks that no code can decide. The step's model is asked first, and then a person.
 
-use aios_plugin_api::{Cause, Failure};
+use aios_plugin_api::{Cause, Failure, Judgement};
 use aios_spec::StepId;
 use aios_spec::model::Phase;
 use aios_spec::plan::{Gate, Test};
 
 use super::retrying::PATIENCE;
-use super::{Halt, Job, Machine, Verdict};
+use super::{Halt, Job, Machine};
+use crate::people::Question;
 use crate::record::{CheckOutcome, CheckResult, Judge};
 
 /// The model is being asked about one phase.
@@ -46,17 +47,34 @@ impl<'p> Machine<'p> {
         let checks = &self.steps[id.index()].checks;
         self.for_a_judge(id, phase).any(|(at, _)| checks[at].by.is_none())
             && !checks.iter().any(CheckResult::blocks)
-            && !self.settings.allow_unchecked
+            && !self.may_go_unchecked(id)
             && !self.settings.recorded.contains_key(&id)
+    }
+
+    pub(super) fn may_go_unchecked(&self, id: StepId) -> bool {
+        self.settings.allow_unchecked && !self.steps[id.index()].was_refused
+    }
+
+    fn is_for_the_model(&self, id: StepId, phase: Phase) -> bool {
+        self.needs_a_judge(id, phase)
+            && self.plan[id].executor().uses_a_model()
+            && !self.steps[id.index()].was_refused
+            && !self.undecided(id, phase, Judge::Model).is_empty()
     }
 
     /// The phase's code has run. This has the rest decided, and carries on.
     pub(super) fn judge(&mut self, id: StepId, phase: Phase) {
-        let is_for_the_model = self.needs_a_judge(id, phase)
-            && self.plan[id].executor().uses_a_model()
-            && !self.undecided(id, phase, Judge::Model).is_empty();
-        if !is_for_the_model {
-            return self.refer(id, phase, None);
+        let is_paid_for = phase == Phase::Post && self.steps[id.index()].course.supplier.executes();
+        if is_paid_for && self.is_for_the_model(id, phase) {
+            let draft = Question { is_for_the_model: true, ..self.draft(id, Some(phase)) };
+            return self.perform(id, Job::Frame(Box::new(draft)));
+        }
+        self.open_hearing(id, phase);
+    }
+
+    pub(super) fn open_hearing(&mut self, id: StepId, phase: Phase) {
+        if !self.is_for_the_model(id, phase) {
+            return self.refer(id, phase);
         }
         let step = &mut self.steps[id.index()];
         step.hearing = Some(Hearing { phase, model: step.course.model, tries: 0 });
@@ -75,12 +93,12 @@ impl<'p> Machine<'p> {
         self.perform(id, Job::Judge { model, criteria, outputs });
     }
 
-    pub(super) fn heard(&mut self, id: StepId, verdicts: Result<Vec<Verdict>, Failure>) {
+    pub(super) fn heard(&mut self, id: StepId, verdicts: Result<Vec<Judgement>, Failure>) {
         let Some(hearing) = self.steps[id.index()].hearing.take() else { return };
         match verdicts {
             Ok(verdicts) => {
                 self.decide(id, hearing.phase, Judge::Model, verdicts);
-                self.refer(id, hearing.phase, None);
+                self.refer(id, hearing.phase);
             }
             Err(failure) => self.hearing_failed(id, hearing, failure),
         }
@@ -116,7 +134,13 @@ impl<'p> Machine<'p> {
             Cause::Permanent | Cause::Unavailable { .. } if phase == Phase::Pre => {
                 self.refuse(id, message)
             }
-            _ => self.refer(id, phase, Some(format!("the model could not judge: {message}"))),
+            _ => {
+                self.steps[id.index()].note = Some(format!("the model could not judge: {message}"));
+                // A provider's trouble may be over by the next sitting.
+                let is_for_the_model = !matches!(cause, Cause::BadAnswer(_));
+                let draft = Question { is_for_the_model, ..self.draft(id, Some(phase)) };
+                self.ask_person(id, draft);
+            }
         }
     }
 
@@ -126,9 +150,9 @@ impl<'p> Machine<'p> {
         id: StepId,
         phase: Phase,
         judge: Judge,
-        verdicts: Vec<Verdict>,
+        verdicts: Vec<Judgement>,
     ) {
-        for ((at, gate), Verdict { holds, reason }) in
+        for ((at, gate), Judgement { holds, reason }) in
             self.undecided(id, phase, judge).into_iter().zip(verdicts)
         {
             let check = &mut self.steps[id.index()].checks[at];
@@ -159,9 +183,10 @@ impl<'p> Machine<'p> {
     }
 
     /// Puts what is still undecided to a person, or else acts on the phase's verdicts.
-    pub(super) fn refer(&mut self, id: StepId, phase: Phase, note: Option<String>) {
+    pub(super) fn refer(&mut self, id: StepId, phase: Phase) {
         if self.needs_a_judge(id, phase) {
-            return self.ask_person(id, Some(phase), note);
+            let draft = self.draft(id, Some(phase));
+            return self.ask_person(id, draft);
         }
         let step = &self.steps[id.index()];
         let wants_rollback = |(at, gate): (usize, &Gate)| gate.rollback && step.checks[at].blocks();

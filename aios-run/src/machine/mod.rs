@@ -24,7 +24,7 @@ use aios_spec::{Plan, StepId};
 use serde_json::Value;
 
 pub(crate) use feeding::or_default;
-pub use protocol::{Admission, Answer, Command, Event, Job, Past, Ticket, Verdict};
+pub use protocol::{Admission, Answer, Command, Event, Job, Past, Standing, Ticket};
 
 pub use crate::models::Models;
 use crate::record::{Produced, Record, Settlement, StepStatus};
@@ -101,7 +101,7 @@ impl<'p> Machine<'p> {
             _ if self.ending.is_over => return Vec::new(),
             Event::Start => self.start(),
             Event::Done(ticket, answer) => self.receive(ticket, answer),
-            Event::Replied { step, question, reply } => self.receive_reply(step, &question, reply),
+            Event::Replied { step, question } => self.receive_reply(step, &question),
             Event::Unattended => self.ending.is_unattended = true,
             Event::Interrupt => {
                 self.halt = Some(Halt::Interrupt);
@@ -141,7 +141,7 @@ impl<'p> Machine<'p> {
 
     /// All that the step needs has finished.
     fn release(&mut self, id: StepId) {
-        if !self.reopen_question(id) {
+        if !self.review_question(id) {
             self.enqueue(id);
         }
     }

@@ -42,6 +42,7 @@ pub struct Progress {
     /// For a skipped step, the first skip in the chain that led to it.
     pub skip_began_at: Option<StepId>,
     pub is_accepted: bool,
+    pub was_refused: bool,
     pub must_be_fresh: bool,
     pub cache_stamp: Option<Stamp>,
     /// Why the cache did not serve, until the first try has said so.
@@ -54,6 +55,8 @@ pub struct Progress {
     pub hearing: Option<Hearing>,
     /// The question that is open, or that was when the run was last seen.
     pub question: Option<Box<Question>>,
+    /// For its next question.
+    pub note: Option<String>,
 }
 
 impl Progress {
@@ -75,9 +78,16 @@ impl Progress {
             Past::Asked(question) => {
                 Progress { question: Some(question), must_be_fresh: true, ..new }
             }
-            Past::Finished { was_skipped, outputs, is_accepted, question } => {
+            Past::Finished { was_skipped, outputs, is_accepted, was_refused, question } => {
                 let status = if was_skipped { StepStatus::Skipped } else { StepStatus::Succeeded };
-                Progress { state: State::Settled(status), outputs, is_accepted, question, ..new }
+                Progress {
+                    state: State::Settled(status),
+                    outputs,
+                    is_accepted,
+                    was_refused,
+                    question,
+                    ..new
+                }
             }
         }
     }

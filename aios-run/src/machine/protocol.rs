@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use aios_plugin_api::{Correction, Failure, Outcome, Values};
+use aios_plugin_api::{Correction, Failure, Judgement, Outcome, Values};
 use aios_spec::StepId;
 use aios_spec::model::ExecutorKind;
 use serde_json::Value;
@@ -16,11 +16,10 @@ use crate::stamp::Stamp;
 pub enum Event {
     Start,
     Done(Ticket, Answer),
-    /// `question` is the id of the one that it is for.
+    /// The question with this id has its reply, which `Job::Review` will give.
     Replied {
         step: StepId,
         question: String,
-        reply: Reply,
     },
     /// Only people could carry the run on, and nobody is there.
     Unattended,
@@ -73,8 +72,9 @@ pub enum Job {
         criteria: Vec<String>,
         outputs: Values,
     },
-    /// Completes a question for a person.
+    /// Completes a question.
     Frame(Box<Question>),
+    Review(Box<Question>),
     /// A judge has refused the outputs, for this reason. The answer is `Verified`.
     RollBack {
         outputs: Values,
@@ -117,12 +117,9 @@ pub enum Answer {
         outputs: Result<Values, String>,
         files: Stamp,
     },
-    Judged(Result<Vec<Verdict>, Failure>),
-    /// `reply` is to the question as it was given.
-    Framed {
-        question: Box<Question>,
-        reply: Option<Reply>,
-    },
+    Judged(Result<Vec<Judgement>, Failure>),
+    Framed(Box<Question>),
+    Reviewed(Standing),
     Published(Result<(), String>),
     Accepted(Vec<CheckResult>),
     Woke,
@@ -136,11 +133,15 @@ pub enum Admission {
     Refused(String),
 }
 
+/// How a question stands that was framed some time ago.
 #[derive(Debug)]
-pub struct Verdict {
-    /// `None` if the judge cannot tell.
-    pub holds: Option<bool>,
-    pub reason: Option<String>,
+pub enum Standing {
+    Unchanged(Option<Reply>),
+    /// `is_only_products` if all that changed are files among the step's outputs.
+    Changed {
+        what: String,
+        is_only_products: bool,
+    },
 }
 
 /// How far a step had come when the run was last seen.
@@ -157,6 +158,8 @@ pub enum Past {
         was_skipped: bool,
         outputs: Values,
         is_accepted: bool,
+        /// A person has said no to its acceptance criteria, so only a person can say yes.
+        was_refused: bool,
         /// About its acceptance criteria.
         question: Option<Box<Question>>,
     },
@@ -173,6 +176,7 @@ impl Job {
             Job::Verify { .. } => "verify",
             Job::Judge { .. } => "judge",
             Job::Frame(_) => "frame a question",
+            Job::Review(_) => "review a question",
             Job::RollBack { .. } => "roll back",
             Job::Publish { .. } => "publish",
             Job::Accept { .. } => "accept",

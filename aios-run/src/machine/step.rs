@@ -15,7 +15,7 @@ use aios_spec::model::{ExecutorKind, Phase, Strategy};
 use serde_json::Value;
 
 use super::{Admission, Answer, Halt, Job, Machine};
-use crate::record::{CheckOutcome, Judge, Record, StepStatus, Supplier};
+use crate::record::{CheckOutcome, CheckResult, Judge, Record, StepStatus, Supplier};
 
 impl Machine<'_> {
     /// The step has been given a seat, for the first time or after a wait.
@@ -77,7 +77,8 @@ impl Machine<'_> {
                 }
             }
             Answer::Judged(verdicts) => self.heard(id, verdicts),
-            Answer::Framed { question, reply } => self.framed(id, question, reply),
+            Answer::Framed(question) => self.framed(id, question),
+            Answer::Reviewed(standing) => self.reviewed(id, standing),
             Answer::Published(Ok(())) => self.succeed(id),
             Answer::Published(Err(why)) => self.fail(id, why),
             // Criteria that were cut short have no verdict.
@@ -143,7 +144,10 @@ impl Machine<'_> {
         let model = model.filter(|_| executor.uses_a_model()).cloned();
         self.record(Record::Started { step: id, attempt, cache_miss, model: model.clone() });
         match executor {
-            ExecutorKind::Humano => return self.ask_person(id, None, None),
+            ExecutorKind::Humano => {
+                let draft = self.draft(id, None);
+                return self.ask_person(id, draft);
+            }
             ExecutorKind::Worker => {}
             ExecutorKind::Agente | ExecutorKind::Clone => self.step_away(id),
         }
@@ -161,7 +165,7 @@ impl Machine<'_> {
         }
     }
 
-    fn verify(&mut self, id: StepId, supplier: Supplier, value: Value) {
+    pub(super) fn verify(&mut self, id: StepId, supplier: Supplier, value: Value) {
         self.steps[id.index()].course.supplier = supplier;
         self.perform(id, Job::Verify { value, was_executed: supplier.executes() });
     }
@@ -211,8 +215,14 @@ impl Machine<'_> {
 
     pub(super) fn publish(&mut self, id: StepId) {
         let step = &mut self.steps[id.index()];
-        let stamp =
-            step.cache_stamp.take().filter(|_| step.course.status() == StepStatus::Succeeded);
+        // Its entry would be judged, and paid for, again at every hit.
+        let is_unjudged = |it: &CheckResult| it.blocking && it.by.is_none();
+        let awaits_the_model =
+            self.plan[id].executor().uses_a_model() && step.checks.iter().any(is_unjudged);
+        let stamp = step
+            .cache_stamp
+            .take()
+            .filter(|_| step.course.status() == StepStatus::Succeeded && !awaits_the_model);
         if stamp.is_none() && self.plan[id].output_files().next().is_none() {
             return self.succeed(id);
         }

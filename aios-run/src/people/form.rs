@@ -3,20 +3,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use aios_plugin_api::Values;
+use aios_plugin_api::{Values, check_name};
 use aios_spec::model::Phase;
 use aios_spec::types::{Field, Schemas, Type};
 use aios_spec::{Disk, Files, Plan, StepId, Workflow, closest};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{COMMENT, Question, Reply, Signature, check_name};
+use super::{COMMENT, Question, Reply, Signature};
 use crate::error::Error;
 use crate::inputs::{Given, broken_rules};
 use crate::jobs::Scope;
 use crate::report::Report;
 use crate::resume::find_step;
-use crate::stamp::{Contents, Stamp};
+use crate::stamp::{Change, Contents, Stamp};
 use crate::store::RunFolder;
 use crate::values::to_object;
 
@@ -87,24 +87,38 @@ impl<'w> Form<'w> {
         let given = Given { values: Vec::new(), texts, folder: folder.into() };
         let values = given.read(self.workflow, "value", |_| Ok(&field.ty), &mut problems);
         problems.extend(values.values().filter_map(|value| self.objection(field, value)));
+        if problems.is_empty() {
+            problems = self.broken_rules(&values);
+        }
         problems.pop().map_or(Ok(()), Err)
     }
 
     pub fn submit(&self, given: Given, by: String) -> Result<(), Error> {
         let values = self.fill_in(given)?;
         let label = self.workflow.plan[self.step].task.label();
-        let reply = match self.question.is_overdue() {
-            true => Reply::Silence,
-            false => Reply::Answer { signature: Signature { by, at: Timestamp::now() }, values },
+        let then = &self.question.content;
+        let now = then.clone().with_files(&then.paths(), &Contents::new(&self.workflow.root));
+        let reply = match () {
+            () if self.question.is_overdue() => Reply::Silence,
+            () if now != *then => Reply::Stale,
+            () => Reply::Answer { signature: Signature { by, at: Timestamp::now() }, values },
         };
         let refusal = match self.folder.reply_first(&self.question.id, &reply)? {
             Reply::Silence => format!("the time to answer {label} has run out"),
+            Reply::Stale if now != *then => format!(
+                "{} since {label} asked, so it will ask again",
+                Change::list(&now.changes(then))
+            ),
+            Reply::Stale => format!("{label} will ask again, as its files changed"),
             first if first == reply => return Ok(()),
             Reply::Answer { signature: Signature { by, at }, .. } => {
                 format!("{by} answered {label} at {}", at.strftime("%F %T UTC"))
             }
         };
-        Err(Error::refused(format!("{refusal}; `aios resume {}` carries on", self.folder.id)))
+        Err(Error::refused(format!(
+            "{refusal}; `aios resume {}` carries on, unless the run is live",
+            self.folder.id
+        )))
     }
 
     fn fill_in(&self, given: Given) -> Result<Value, Error> {
@@ -139,16 +153,18 @@ impl<'w> Form<'w> {
         values.retain(|name, _| wholes.iter().any(|whole| whole.name == *name));
         let objections = wholes.iter().filter_map(|it| self.objection(it, values.get(&it.name)?));
         Error::unless_empty(objections.collect())?;
-        if self.question.phase.is_none() {
-            let scope = Scope::new(&self.question.inputs, &values);
-            Error::unless_empty(broken_rules(
-                &plan[self.step],
-                Phase::Post,
-                &scope,
-                &self.workflow.root,
-            ))?;
-        }
+        Error::unless_empty(self.broken_rules(&values))?;
         Ok(to_object(&values))
+    }
+
+    fn broken_rules(&self, outputs: &Values) -> Vec<String> {
+        let (Workflow { plan, root, .. }, scope) =
+            (self.workflow, Scope::new(&self.question.inputs, outputs));
+        if self.question.phase.is_none() {
+            broken_rules(&plan[self.step], Phase::Post, &scope, root)
+        } else {
+            Vec::new()
+        }
     }
 
     fn objection(&self, field: &Field, value: &Value) -> Option<String> {

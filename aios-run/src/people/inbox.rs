@@ -47,9 +47,9 @@ impl Inbox {
         }
         for id in folder.replied_questions() {
             if let Some(step) = self.open.remove(&id)
-                && let Some(reply) = folder.reply(&id)?
+                && folder.reply(&id)?.is_some()
             {
-                self.arrived.push_back(Event::Replied { step, question: id, reply });
+                self.arrived.push_back(Event::Replied { step, question: id });
             }
         }
         self.last_look = Some(Instant::now());

@@ -13,8 +13,3 @@ pub(crate) use inbox::Inbox;
 pub use question::{Blank, Question, Reply, Signature};
 
 pub(crate) const COMMENT: &str = "comment";
-
-/// What a verdict on a criterion goes by.
-pub fn check_name(index: usize) -> String {
-    format!("check{}", index + 1)
-}

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::record::{CheckResult, Course};
+use crate::stamp::Stamp;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Question {
@@ -20,8 +21,10 @@ pub struct Question {
     pub deadline: Option<Timestamp>,
     /// Why it has come to a person, or come back.
     pub note: Option<String>,
-    /// A hash of all that the person is answering about.
-    pub(crate) content: String,
+    /// All that it is about.
+    pub(crate) content: Stamp,
+    /// The model has yet to give its verdicts, and is asked first on a resume.
+    pub(crate) is_for_the_model: bool,
     /// How far the step had come, so that nothing is done or paid for twice.
     pub(crate) checks: Vec<CheckResult>,
     pub(crate) course: Course,
@@ -50,6 +53,8 @@ pub enum Reply {
     },
     /// The deadline passed.
     Silence,
+    /// Somebody came to answer, and found that its files had changed.
+    Stale,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,7 +77,7 @@ impl Question {
             format!(" -i {}={kind}", quoted(&blank.name))
         };
         let options: String = self.blanks.iter().filter(|it| it.required).map(option).collect();
-        format!("aios answer {run_id} {}{options}", quoted(step_id))
+        format!("aios answer {run_id} {}{options} --question {}", quoted(step_id), self.id)
     }
 
     pub fn is_overdue(&self) -> bool {

@@ -133,6 +133,7 @@ impl<'r> Review<'r> {
                     .collect(),
                 is_accepted: step.accepted_after.is_some()
                     && self.lapsed_criteria(id).next().is_none(),
+                was_refused: step.was_refused,
                 question: step
                     .question
                     .clone()

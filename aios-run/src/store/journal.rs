@@ -125,7 +125,7 @@ impl Journal {
                 };
                 (self.persisted.write(values(true))?, self.passing.write(values(false))?)
             }
-            Record::Asked { question, .. } => {
+            Record::Asked { question, .. } | Record::Held { question, .. } => {
                 let inputs =
                     question.inputs.iter().map(|(name, it)| (format!("{INPUT}{name}"), it));
                 let outputs =
@@ -203,7 +203,7 @@ impl Journal {
                     .iter_mut()
                     .for_each(|output| output.value = values.swap_remove(&output.name));
             }
-            if let Record::Asked { question, .. } = &mut record {
+            if let Record::Asked { question, .. } | Record::Held { question, .. } = &mut record {
                 let values = self.passing.read(row.get_ref(2)?)?;
                 [question.inputs, question.outputs] = [INPUT, OUTPUT].map(|kind| {
                     let of_kind = values.iter().filter_map(|(name, it)| {

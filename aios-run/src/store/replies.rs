@@ -40,7 +40,7 @@ impl RunFolder {
     pub fn answerer(&self, question: &Question) -> Option<Signature> {
         match self.reply(&question.id).ok()?? {
             Reply::Answer { signature, .. } => Some(signature),
-            Reply::Silence => None,
+            Reply::Silence | Reply::Stale => None,
         }
     }
 

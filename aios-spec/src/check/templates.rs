@@ -8,8 +8,9 @@ use super::references::place_in;
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::model::{Task, Template, TemplateKind, root_of};
 use crate::plan::{Described, Step};
-use crate::prompt::{Handlebars, Wording};
+use crate::prompt::{Handlebars, Uses, Wording};
 use crate::source::Span;
+use crate::types::Schemas;
 
 impl Checker<'_> {
     pub(super) fn attach_schemas(&mut self, step: &mut Step) {
@@ -35,14 +36,23 @@ impl Checker<'_> {
     }
 
     /// The templates that are no schemas: prompts, forms and scripts.
-    pub(super) fn attach_templates(&mut self, step: &mut Step) {
+    pub(super) fn attach_templates(&mut self, step: &mut Step, schemas: &Schemas) {
         let task = &step.task;
         let (mut prompts, mut variables) = (Vec::new(), Vec::new());
         for template in task.templates.iter().filter(|it| described_by(it).is_none()) {
             let Some(path) = self.template_file(template) else { continue };
             match template.kind {
                 Some(TemplateKind::Prompt) => {
-                    prompts.extend(self.handlebars(task, template, &path));
+                    let compiled = self.handlebars(task, template, &path);
+                    if let Some(compiled) = compiled.as_ref().filter(|_| task.text.is_some()) {
+                        self.check_prompt(
+                            task,
+                            &compiled.uses,
+                            (&path, template.path.span),
+                            schemas,
+                        );
+                    }
+                    prompts.extend(compiled);
                     variables.extend(template.variables.iter().map(|it| it.as_str()));
                 }
                 Some(TemplateKind::Ui) => drop(self.handlebars(task, template, &path)),
@@ -83,7 +93,7 @@ impl Checker<'_> {
         let reference = template.path.span;
         let (text, file) = self.read(path, reference)?;
         if !self.opened.templates.contains_key(path) {
-            let compiled = self.compile_template(&text, file, reference);
+            let compiled = self.compile_template(path, &text, file, reference);
             self.opened.templates.insert(path.into(), compiled);
         }
         let compiled = self.opened.templates[path].clone()?;
@@ -96,25 +106,51 @@ impl Checker<'_> {
                 .related(place_in(&text, file, line, column), "used here");
             self.report(with_mend(problem, task, name));
         }
-        let is_rendered = template.kind == Some(TemplateKind::Prompt) && task.text.is_some();
-        for (name, &(line, column)) in &compiled.uses.helpers {
-            if is_rendered && !Handlebars::HELPERS.contains(&name.as_str()) {
-                let place = place_in(&text, file, line, column);
-                let problem = Diagnostic::new(
-                    Code::BadTemplate,
+        Some(compiled)
+    }
+
+    /// What would fail only when the step runs, or leave a gap in its prompt.
+    fn check_prompt(
+        &mut self,
+        task: &Task,
+        uses: &Uses,
+        (path, reference): (&Path, Span),
+        schemas: &Schemas,
+    ) {
+        let Some((text, file)) = self.read(path, reference) else { return };
+        let at = |code, &(line, column), message| {
+            Diagnostic::new(code, place_in(&text, file, line, column), message)
+                .related(reference, "used here")
+        };
+        for (name, place) in
+            uses.helpers.iter().filter(|(it, _)| !Handlebars::HELPERS.contains(&it.as_str()))
+        {
+            let help = format!("use one of {}", Handlebars::HELPERS.join(", "));
+            self.report(
+                at(Code::BadTemplate, place, format!("there is no helper `{name}`")).help(help),
+            );
+        }
+        for ((root, key), place) in uses.parts.iter().filter(|((_, key), _)| key != "length") {
+            let input = task.inputs.iter().find(|input| *input.name == *root);
+            if let Some(input) = input.filter(|input| input.ty.part(key, schemas).is_none()) {
+                let problem = at(
+                    Code::UnknownVariable,
                     place,
-                    format!("there is no helper `{name}`"),
+                    format!("`{root}` is `{}`, which has no `{key}`", input.ty),
                 );
-                let help = format!("use one of {}", Handlebars::HELPERS.join(", "));
-                self.report(problem.related(reference, "used here").help(help));
+                self.report(
+                    problem
+                        .help("add it to the input's type")
+                        .did_you_mean(closest(key, input.ty.keys(schemas))),
+                );
             }
         }
-        Some(compiled)
     }
 
     /// A broken template is reported once, at the first reference to it.
     fn compile_template(
         &mut self,
+        path: &Path,
         text: &str,
         file: Span,
         reference: Span,
@@ -128,7 +164,7 @@ impl Checker<'_> {
                 problem.related(reference, "used here").help("write `\\{{` for a literal `{{`"),
             );
         };
-        Handlebars::compile(text).map(Arc::new).map_err(refuse).ok()
+        Handlebars::compile(text, path.display().to_string()).map(Arc::new).map_err(refuse).ok()
     }
 }
 

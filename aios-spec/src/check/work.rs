@@ -14,7 +14,7 @@ use crate::types::Schemas;
 
 impl Checker<'_> {
     pub(super) fn attach_work(&mut self, step: &mut Step, schemas: &Schemas) {
-        self.attach_templates(step);
+        self.attach_templates(step, schemas);
         let task = &step.task;
         for script in &task.scripts {
             if let Some(path) = self.require(&script.path, "script") {

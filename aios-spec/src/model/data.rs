@@ -23,7 +23,7 @@ impl Input {
 }
 
 /// The `a` of `a.b`.
-pub(crate) fn root_of(path: &str) -> &str {
+pub fn root_of(path: &str) -> &str {
     path.split('.').next().unwrap_or_default()
 }
 

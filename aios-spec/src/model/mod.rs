@@ -7,8 +7,8 @@ mod resources;
 mod task;
 
 pub use checklist::{Check, Phase};
-pub(crate) use data::root_of;
-pub use data::{Destination, Input, Origin, Output, StepRef};
+
+pub use data::{Destination, Input, Origin, Output, StepRef, root_of};
 pub use policy::{Backoff, ErrorHandling, Performance, Retry, Strategy};
 pub use resources::{CloneConfiguration, Script, Template, TemplateKind, Tool};
 pub use task::{ExecutorKind, Layer, Metadata, Task};

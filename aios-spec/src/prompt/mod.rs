@@ -5,9 +5,10 @@ mod uses;
 
 use std::sync::Arc;
 
-use aios_plugin_api::Values;
+use aios_plugin_api::{Prompt, Values};
 
 pub(crate) use template::Handlebars;
+pub(crate) use uses::Uses;
 
 use crate::model::{Task, root_of};
 
@@ -45,13 +46,7 @@ impl Wording {
         parts.extend(task.text.clone().filter(|_| self.is_the_tasks_own()));
         let mut listed = inputs.clone();
         listed.retain(|name, _| self.listed.contains(name));
-        parts.extend(Wording::list("Inputs", &listed));
+        parts.extend(Prompt::list("Inputs", &listed));
         Ok(parts.join("\n\n"))
-    }
-
-    /// Values under a title. As JSON, none of them can pass for a part of the instructions.
-    pub fn list(title: &str, values: &Values) -> Option<String> {
-        let json = serde_json::to_string_pretty(values).ok().filter(|_| !values.is_empty())?;
-        Some(format!("{title}, as JSON:\n{json}"))
     }
 }

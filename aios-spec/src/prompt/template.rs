@@ -3,14 +3,15 @@
 use std::sync::LazyLock;
 
 use aios_plugin_api::Values;
-use handlebars::template::{Parameter, TemplateElement};
+use handlebars::template::{Parameter, Subexpression, TemplateElement};
 use handlebars::{Context, RenderContext, Renderable, Template, TemplateError, handlebars_helper};
 use serde_json::Value;
 
 use super::uses::Uses;
 
-/// No template can name it, as it has a space.
+/// No template can name these, as they have spaces.
 const AS_TEXT: &str = "as text";
+const LENGTH_OF: &str = "length of";
 
 static ENGINE: LazyLock<handlebars::Handlebars> = LazyLock::new(|| {
     handlebars_helper!(json: |*values| values.first().map(|value| value.to_string()));
@@ -19,9 +20,15 @@ static ENGINE: LazyLock<handlebars::Handlebars> = LazyLock::new(|| {
         Some(Value::String(text)) => text.clone(),
         Some(other) => other.to_string(),
     });
+    handlebars_helper!(length_of: |*values| match values.first() {
+        Some(Value::String(text)) => text.chars().count().into(),
+        Some(Value::Array(items)) => items.len().into(),
+        other => other.map_or(Value::Null, |value| value["length"].clone()),
+    });
     let mut engine = handlebars::Handlebars::new();
     engine.register_escape_fn(handlebars::no_escape);
     engine.register_helper("json", Box::new(json));
+    engine.register_helper(LENGTH_OF, Box::new(length_of));
     engine.register_helper(AS_TEXT, Box::new(as_text));
     engine
 });
@@ -39,7 +46,7 @@ impl Handlebars {
     ];
 
     /// Front matter is left out, and every line keeps its number.
-    pub fn compile(text: &str) -> Result<Handlebars, TemplateError> {
+    pub fn compile(text: &str, name: String) -> Result<Handlebars, TemplateError> {
         let is_fence = |line: &str| line.trim_end() == "---";
         let closing = text.lines().skip(1).position(is_fence);
         let opens = text.lines().next().is_some_and(is_fence)
@@ -50,8 +57,9 @@ impl Handlebars {
             .enumerate()
             .flat_map(|(at, line)| [if at < matter { "" } else { line }, "\n"]);
         let mut template = Template::compile(&lines.collect::<String>())?;
+        template.name = Some(name);
         let uses = Uses::of(&template);
-        spell_out_values(&mut template);
+        template.elements.iter_mut().for_each(spell_out);
         Ok(Handlebars { template, uses })
     }
 
@@ -70,21 +78,38 @@ impl Handlebars {
     }
 }
 
-/// Left to itself, Handlebars would give a model `[object]` for `{{brand}}`.
-fn spell_out_values(template: &mut Template) {
-    for element in &mut template.elements {
-        match element {
-            TemplateElement::Expression(it) | TemplateElement::HtmlExpression(it) => {
-                let path = it.name.as_name().and_then(|name| handlebars::Path::parse(name).ok());
-                if let Some(path) = path.filter(|_| it.params.is_empty() && it.hash.is_empty()) {
-                    it.name = Parameter::Name(AS_TEXT.into());
-                    it.params.push(Parameter::Path(path));
-                }
-            }
-            TemplateElement::HelperBlock(block) => {
-                block.template.iter_mut().chain(&mut block.inverse).for_each(spell_out_values);
-            }
-            _ => {}
+/// Left to itself, this engine would give a model `[object]` for `{{brand}}`, and would not know
+/// `items.length`, as JavaScript's does.
+fn spell_out(element: &mut TemplateElement) {
+    let (TemplateElement::Expression(it)
+    | TemplateElement::HtmlExpression(it)
+    | TemplateElement::HelperBlock(it)) = element
+    else {
+        return;
+    };
+    let path = |text: &str| handlebars::Path::parse(text).ok().map(Parameter::Path);
+    let is_plain_value = !it.block && it.params.is_empty() && it.hash.is_empty();
+    if let Some(value) = it.name.as_name().and_then(path).filter(|_| is_plain_value) {
+        it.name = Parameter::Name(AS_TEXT.into());
+        it.params.push(value);
+    }
+    for parameter in &mut it.params {
+        if let Some(whole) =
+            parameter.as_name().and_then(|name| path(name.strip_suffix(".length")?))
+        {
+            let helper = Parameter::Name(LENGTH_OF.into());
+            *parameter = Parameter::Subexpression(Subexpression::new(
+                helper,
+                vec![whole],
+                Default::default(),
+            ));
+        } else if let Parameter::Subexpression(inner) = parameter {
+            spell_out(&mut inner.element);
         }
     }
+    it.template
+        .iter_mut()
+        .chain(&mut it.inverse)
+        .flat_map(|body| &mut body.elements)
+        .for_each(spell_out);
 }

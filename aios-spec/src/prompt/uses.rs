@@ -8,6 +8,9 @@ use indexmap::IndexMap;
 pub struct Uses {
     /// Only those at the top level, which inputs must supply.
     pub variables: IndexMap<String, (usize, usize)>,
+    /// `a.b`, as `(a, b)`.
+    pub parts: IndexMap<(String, String), (usize, usize)>,
+    /// A partial is among them, as `> name`.
     pub helpers: IndexMap<String, (usize, usize)>,
     place: (usize, usize),
 }
@@ -33,6 +36,12 @@ impl Uses {
         | TemplateElement::HelperBlock(helper) = element
         {
             self.helper(helper, depth);
+        } else if let TemplateElement::PartialExpression(it) | TemplateElement::PartialBlock(it) =
+            element
+        {
+            self.helpers
+                .entry(format!("> {}", it.name.as_name().unwrap_or_default()))
+                .or_insert(self.place);
         }
     }
 
@@ -61,7 +70,11 @@ impl Uses {
         };
         let mut keys = from_top.split(['.', '/']).filter(|key| !matches!(*key, "" | "this"));
         if let Some(root) = keys.next().filter(|root| !root.starts_with('@')) {
-            self.variables.entry(root.trim_matches(['[', ']']).to_owned()).or_insert(self.place);
+            let bare = |key: &str| key.trim_matches(['[', ']']).to_owned();
+            self.variables.entry(bare(root)).or_insert(self.place);
+            if let Some(key) = keys.next() {
+                self.parts.entry((bare(root), bare(key))).or_insert(self.place);
+            }
         }
     }
 }

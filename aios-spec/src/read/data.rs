@@ -49,8 +49,15 @@ impl Reader<'_> {
                 &expected,
                 "by default it is of any type and not persisted",
             );
+            let mut ty = self.declared_type(&name, &record);
+            // `name?: type`
+            if record.value(Key::Required).is_some_and(|it| it.raw == "false")
+                && !ty.members().contains(&Type::Null)
+            {
+                ty.value = Type::union([ty.value, Type::Null]);
+            }
             outputs.push(Output {
-                ty: self.declared_type(&name, &record),
+                ty,
                 destinations: reference::list(&record, Key::Destination)
                     .map(reference::destination)
                     .collect(),

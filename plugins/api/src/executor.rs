@@ -10,7 +10,7 @@ use crate::{Charge, Failure, Outcome, Request, Work};
 
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
-/// A place within an executor's own limits, given up when it is dropped.
+/// Something that is held until it is dropped, such as a place within an executor's own limits.
 pub type Turn = Box<dyn Send>;
 
 pub trait Executor: Send + Sync {
@@ -50,6 +50,10 @@ pub trait Supervisor: Send + Sync {
     fn is_stopped(&self) -> bool;
     /// Completes when the try times out or the run is cancelled.
     fn stopped(&self) -> BoxFuture<'_, ()>;
+    /// Keeps the try's timeout from running until what it gives is dropped, for a wait in a queue.
+    fn stop_clock(&self) -> Turn;
+    /// `text` with secrets masked, and then cut to about `limit` bytes.
+    fn mask(&self, text: &str, limit: usize) -> String;
     /// Asks whether the budget allows one more paid call.
     fn may_spend(&self) -> Result<(), Failure>;
     /// Records a call's cost at once, so that it counts however the try ends.

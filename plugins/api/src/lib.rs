@@ -3,11 +3,13 @@
 //! An executor does one try of one step. It never retries, caches or judges: the runner does.
 
 mod executor;
+mod judging;
 mod outcome;
 mod prompt;
 mod request;
 
 pub use executor::{BoxFuture, Executor, Supervisor, Turn};
+pub use judging::{Judgement, check_name};
 pub use outcome::{Cause, Charge, Failure, Outcome, Tokens};
 pub use prompt::{Correction, McpTool, Offer, Prompt};
 pub use request::{Arguments, Request, Script, Values, Work};

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Values;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Prompt {
     /// `PROVIDER/NAME`
@@ -17,6 +19,14 @@ pub struct Prompt {
     pub tools: Vec<Offer>,
     /// Earlier answers that were refused, oldest first.
     pub corrections: Vec<Correction>,
+}
+
+impl Prompt {
+    /// Values under a title. As JSON, none of them can pass for a part of the instructions.
+    pub fn list(title: &str, values: &Values) -> Option<String> {
+        let json = serde_json::to_string_pretty(values).ok().filter(|_| !values.is_empty())?;
+        Some(format!("{title}, as JSON:\n{json}"))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
