@@ -41,6 +41,46 @@ pub enum Command {
     Runs(Runs),
     /// Show a run's steps, checks and results
     Show(Show),
+    /// Write, build and look at plugins
+    #[command(subcommand)]
+    Plugin(Plugin),
+}
+
+#[derive(Subcommand)]
+pub enum Plugin {
+    /// Start a plugin in Rust, with a workflow to try it in
+    New {
+        /// Its last part names the plugin
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Write rules for a Clone, rather than a step's executor
+        #[arg(long)]
+        rules: bool,
+    },
+    /// Build a plugin's folder into one file
+    Build {
+        #[arg(value_name = "DIR", default_value = ".")]
+        folder: PathBuf,
+        /// Build a native library, which runs with no sandbox
+        #[arg(long)]
+        native: bool,
+        /// Write it to FILE [default: NAME.wasm or NAME.so in DIR]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Show what a plugin's file says of itself
+    Inspect {
+        file: PathBuf,
+        /// Print it as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the plugins in aios.toml, with what each may do
+    List {
+        /// Print the list as JSON
+        #[arg(long)]
+        json: bool,
+    },
 }
 
 #[derive(clap::Args)]

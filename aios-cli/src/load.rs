@@ -1,9 +1,10 @@
 //! Reads the workflows and the values that a command names, and shows what is wrong with them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use aios_run::{Given, Recording};
-use aios_spec::{Analysis, Diagnostic, Disk, Files, Severity, Workflow};
+use aios_spec::{Analysis, CONFIG_FILE, Config, Diagnostic, Disk, Files, Severity, Workflow};
 use anyhow::{Context, bail};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
@@ -40,16 +41,7 @@ pub fn workflow(
     is_fatal: impl Fn(&Diagnostic) -> bool,
 ) -> anyhow::Result<Workflow> {
     let shown = words::path(path);
-    let fatal: Vec<_> = analysis.diagnostics.iter().filter(|it| is_fatal(it)).collect();
-    for diagnostic in &fatal {
-        terminal::tell(
-            &(diagnostic.render(&analysis.sources, false, console::colors_enabled_stderr())
-                + "\n\n"),
-        );
-    }
-    if !fatal.is_empty() {
-        bail!("{shown} has {}", words::count(fatal.len(), "error"));
-    }
+    refuse(&analysis, &shown, is_fatal)?;
     if analysis.workflows.len() > 1 {
         let paths: Vec<_> = analysis.workflows.iter().map(|it| words::path(&it.path)).collect();
         bail!("{shown} holds {} workflows; name one of them: {}", paths.len(), paths.join(", "));
@@ -103,4 +95,29 @@ fn mention_lesser_problems(analysis: &Analysis, path: &str) {
             place.file, place.line, problem.message
         )));
     }
+}
+
+fn refuse(
+    analysis: &Analysis,
+    shown: &str,
+    is_fatal: impl Fn(&Diagnostic) -> bool,
+) -> anyhow::Result<()> {
+    let fatal: Vec<_> = analysis.diagnostics.iter().filter(|it| is_fatal(it)).collect();
+    for diagnostic in &fatal {
+        terminal::tell(
+            &(diagnostic.render(&analysis.sources, false, console::colors_enabled_stderr())
+                + "\n\n"),
+        );
+    }
+    if !fatal.is_empty() {
+        bail!("{shown} has {}", words::count(fatal.len(), "error"));
+    }
+    Ok(())
+}
+
+pub fn config(root: &Path) -> anyhow::Result<Arc<Config>> {
+    let mut analysis = analyse(&[])?;
+    let config =
+        if root.join(CONFIG_FILE).exists() { analysis.config(root) } else { Arc::default() };
+    refuse(&analysis, CONFIG_FILE, |_| true).map(|()| config)
 }

@@ -60,6 +60,7 @@ fn dispatch(args: Args) -> anyhow::Result<Exit> {
         Command::Run(args) => commands::run(args),
         Command::Resume(args) => commands::resume(args),
         Command::Answer(args) => commands::answer(args),
+        Command::Plugin(command) => commands::plugin(command),
         Command::Runs(args) => commands::runs(&args),
         Command::Show(args) => commands::show(&args),
     }

@@ -10,6 +10,9 @@ use aios_spec::config::{Api, Price};
 use crate::provider::Provider;
 use crate::wire::Usage;
 
+const NO_MODEL: &str = "no model is set; add `--model PROVIDER/NAME`, set AIOS_MODEL, or put \
+    `model = \"PROVIDER/NAME\"` in aios.toml (PROVIDER is openai, anthropic, openrouter or ollama)";
+
 pub struct Model {
     pub provider: Arc<Provider>,
     /// What the provider calls it.
@@ -34,6 +37,9 @@ impl Catalogue {
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(model) = known.get(written) {
             return Ok(model.clone());
+        }
+        if written.is_empty() {
+            return Err(NO_MODEL.into());
         }
         let (provider, name) = written
             .split_once('/')

@@ -72,7 +72,9 @@ impl Launcher {
         }
         let launch = Arc::new(match work {
             Work::Logic { .. } => return Ok(Arc::new(Launch::Embedded)),
-            Work::Prompt(_) | Work::Mcp(_) => return Err("a Worker runs only code".into()),
+            Work::Prompt(_) | Work::Mcp(_) | Work::Plugin(_) | Work::Clone { .. } => {
+                return Err("this is no script".into());
+            }
             Work::Script(script) => self.script(script, root)?,
             Work::Test(path) => self.test(path, root)?,
             Work::Suite(path) => self.harness(

@@ -4,9 +4,6 @@ use aios_spec::{Step, Workflow};
 
 use crate::record::Options;
 
-pub(crate) const NO_MODEL: &str = "no model is set; add `--model PROVIDER/NAME`, set AIOS_MODEL, or put \
-    `model = \"PROVIDER/NAME\"` in aios.toml (PROVIDER is openai, anthropic, openrouter or ollama)";
-
 /// Each list has the first choice, then those to fall back on.
 #[derive(Clone, Default)]
 pub struct Models {

@@ -36,7 +36,7 @@ pub struct Notice {
 
 pub(crate) struct Notices<'w> {
     workflow: &'w Workflow,
-    notifier: Arc<dyn Notifier>,
+    notifier: Option<Arc<dyn Notifier>>,
     around: Arc<Surroundings>,
     counts: HashMap<String, usize>,
     has_told_of_failure: bool,
@@ -46,7 +46,7 @@ pub(crate) struct Notices<'w> {
 impl<'w> Notices<'w> {
     pub fn new(
         workflow: &'w Workflow,
-        notifier: Arc<dyn Notifier>,
+        notifier: Option<Arc<dyn Notifier>>,
         around: Arc<Surroundings>,
     ) -> Notices<'w> {
         let (counts, under_way) = Default::default();
@@ -109,6 +109,7 @@ impl<'w> Notices<'w> {
     }
 
     fn post(&mut self, step: Option<StepId>, notice: &Notice) {
+        let Some(notifier) = &self.notifier else { return };
         let own = step.map(|id| &self.workflow.plan[id].task.error_handling.notification);
         let channels =
             own.filter(|own| !own.is_empty()).unwrap_or(&self.workflow.config.notify.default.0);
@@ -124,7 +125,7 @@ impl<'w> Notices<'w> {
             if *count > MOST_NOTICES {
                 continue;
             }
-            let (notifier, around) = (self.notifier.clone(), self.around.clone());
+            let (notifier, around) = (notifier.clone(), self.around.clone());
             let (channel, notice) = (channel.clone(), notice.clone());
             self.under_way.spawn(async move {
                 if let Err(why) = notifier.send(channel.clone(), notice).await {

@@ -8,7 +8,6 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::executors::Executors;
 use crate::machine::{Past, Settings};
-use crate::models::NO_MODEL;
 
 const STEPS_NAMED: usize = 8;
 
@@ -39,10 +38,14 @@ impl Preflight<'_> {
             if is_supplied {
                 continue;
             }
-            for executor in step.task.executors().filter(|it| !self.executors.serves(*it)) {
+            for executor in step.task.executors().filter(|it| !self.executors.serves(*it, step)) {
                 unserved.entry(executor).or_default().push(step.task.label());
             }
-            let is_sure = step.executor() == ExecutorKind::Agente
+            let asks = step.executor() == ExecutorKind::Agente
+                || step.rulebook.as_ref().is_some_and(|it| {
+                    step.executor() == ExecutorKind::Clone && it.will_ask_the_model()
+                });
+            let is_sure = asks
                 && !may_be_skipped[id.index()]
                 && !matches!(self.past.get(id.index()), Some(Past::Asked(_)));
             lacking.extend(self.lacks_of_models(step, is_sure));
@@ -68,8 +71,8 @@ impl Preflight<'_> {
             let price = || self.executors.of(&work)?.prepare_to_charge(&work).err();
             self.lack(&work).filter(|_| is_sure).or_else(|| price().filter(|_| self.has_budget))
         };
-        let none = (models.is_empty() && is_sure).then(|| NO_MODEL.to_owned());
-        models.iter().filter_map(lack).chain(none).collect()
+        let none = (models.is_empty() && is_sure).then(String::new);
+        models.iter().chain(&none).filter_map(lack).collect()
     }
 }
 
@@ -88,5 +91,5 @@ fn no_executor((executor, mut steps): (ExecutorKind, Vec<String>)) -> String {
         let more = steps.split_off(STEPS_NAMED).len();
         steps.push(format!("and {more} more"));
     }
-    format!("this version has no {executor} executor, so it cannot run {}", steps.join(", "))
+    format!("there is no {executor} executor to run {}", steps.join(", "))
 }

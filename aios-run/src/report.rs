@@ -5,7 +5,7 @@ use std::ops::Index;
 
 use aios_plugin_api::{Tokens, Values};
 use aios_spec::StepId;
-use aios_spec::model::Phase;
+use aios_spec::model::{ExecutorKind, Phase};
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
@@ -43,7 +43,7 @@ pub struct StepReport {
     pub cost: Cost,
     /// `None` until a model has said what it used.
     pub tokens: Option<Tokens>,
-    /// The model of its latest try.
+    /// The model that its latest try called.
     pub model: Option<String>,
     /// Each answer that a person gave it.
     pub answers: Vec<Signature>,
@@ -66,8 +66,8 @@ pub struct StepReport {
     /// A person has said no to its acceptance criteria.
     pub(crate) was_refused: bool,
     is_waiting: bool,
-    /// A call to a model may be under way.
-    is_calling: bool,
+    /// The model to which a call may be under way.
+    calling: Option<String>,
 }
 
 impl Index<StepId> for Report {
@@ -97,10 +97,12 @@ impl Report {
                 step.attempts += 1;
                 step.error = None;
                 step.cache_miss = cache_miss.clone().or(step.cache_miss.take());
-                (step.model, step.is_calling) = (model.clone(), model.is_some());
+                step.calling.clone_from(model);
+                step.model = model.clone().filter(|_| step.info.executor != ExecutorKind::Clone);
             }),
             Record::Charged { step, charge } => self.change(*step, |step| {
                 step.cost += charge.cost_usd.into();
+                step.model = step.calling.clone().or(step.model.take());
                 step.tokens =
                     step.tokens.into_iter().chain(charge.tokens).reduce(|sum, more| sum + more);
             }),
@@ -266,7 +268,7 @@ impl StepReport {
             question: None,
             was_refused: false,
             is_waiting: false,
-            is_calling: false,
+            calling: None,
         }
     }
 
@@ -277,7 +279,7 @@ impl StepReport {
     /// A finished step keeps its status while its acceptance criteria wait.
     fn wait(&mut self) {
         let Some(checks) = self.question.as_ref().map(|it| it.checks.clone()) else { return };
-        (self.is_waiting, self.is_calling) = (true, false);
+        (self.is_waiting, self.calling) = (true, None);
         if self.status.is_finished() {
             self.replace_criteria(&checks);
         } else {
@@ -286,7 +288,7 @@ impl StepReport {
     }
 
     fn stop_waiting(&mut self) {
-        (self.is_waiting, self.is_calling) = (false, false);
+        (self.is_waiting, self.calling) = (false, None);
         if !self.status.is_finished() {
             self.status = StepStatus::Running;
         }
@@ -299,7 +301,7 @@ impl StepReport {
 
     /// A call that a crash cut short may have been charged for.
     fn lose_track(&mut self) {
-        if std::mem::take(&mut self.is_calling) {
+        if self.calling.take().is_some() {
             self.cost += None.into();
         }
     }

@@ -142,7 +142,7 @@ impl<'w> Run<'w> {
     pub async fn execute(
         self,
         observer: Arc<dyn Observer>,
-        notifier: Arc<dyn Notifier>,
+        notifier: Option<Arc<dyn Notifier>>,
         interrupt: impl Future<Output = ()>,
     ) -> Result<(RunFolder, Report), Error> {
         let Run {

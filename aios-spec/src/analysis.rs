@@ -1,9 +1,11 @@
 //! From paths to checked workflows.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use semver::Version;
 
 use crate::check::{self, Setting};
 use crate::config::{CONFIG_FILE, Config, find_root};
@@ -36,13 +38,26 @@ pub struct Analysis<'f> {
     pub sources: Sources,
     files: &'f dyn Files,
     configs: HashMap<PathBuf, Arc<Config>>,
+    registered: BTreeMap<String, Version>,
 }
 
 impl<'f> Analysis<'f> {
     /// Diagnostics show their paths relative to `base`.
     pub fn new(files: &'f dyn Files, base: PathBuf) -> Analysis<'f> {
         let sources = Sources::new(base);
-        Analysis { workflows: vec![], diagnostics: vec![], sources, files, configs: HashMap::new() }
+        Analysis {
+            workflows: vec![],
+            diagnostics: vec![],
+            sources,
+            files,
+            configs: HashMap::new(),
+            registered: BTreeMap::new(),
+        }
+    }
+
+    /// Says that the program itself will do the steps with `plugin: NAME`.
+    pub fn register_plugin(&mut self, name: &str, version: Version) {
+        self.registered.insert(name.into(), version);
     }
 
     /// Reads and checks a file, or a folder and all below it. `path` must be absolute.
@@ -120,12 +135,19 @@ impl<'f> Analysis<'f> {
         let project = find_root(folder, self.files);
         let config = project.map(|root| self.config(root)).unwrap_or_default();
         let root = project.unwrap_or(folder);
-        let setting = Setting { files: self.files, folder, root, config: &config };
+        let setting = Setting {
+            files: self.files,
+            folder,
+            root,
+            config: &config,
+            registered: &self.registered,
+        };
         let plan = check::check(tasks, setting, &mut self.sources, &mut self.diagnostics);
         self.workflows.push(Workflow { path: path.into(), root: root.into(), config, plan });
     }
 
-    fn config(&mut self, root: &Path) -> Arc<Config> {
+    /// The `aios.toml` in `root`. If it is broken, there is a diagnostic and it is empty.
+    pub fn config(&mut self, root: &Path) -> Arc<Config> {
         if !self.configs.contains_key(root) {
             let opened = self.open(&root.join(CONFIG_FILE));
             let parsed = opened.map(|(text, span)| Config::parse(&text, span)).transpose();

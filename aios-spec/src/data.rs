@@ -35,6 +35,17 @@ pub fn yaml(text: &str) -> Result<Value, String> {
     serde_yaml::from_str(text).map_err(|error| error.to_string())
 }
 
+/// It refuses a key that comes twice, which would drop a value. An error comes with its offset.
+pub(crate) fn strict_yaml(text: &str) -> Result<Value, (usize, String)> {
+    let placed =
+        |error: serde_yaml::Error| (error.location().map_or(0, |it| it.index()), error.to_string());
+    let mut value: serde_yaml::Value = serde_yaml::from_str(text).map_err(placed)?;
+    value.apply_merge().map_err(placed)?;
+    // With no quotes, YAML takes the `!` of `!a.b` for a tag, which this refuses.
+    serde_yaml::from_str::<Value>(text).map_err(placed)?;
+    serde_json::to_value(value).map_err(|error| (0, error.to_string()))
+}
+
 /// Dates become their text, which is how JSON carries them.
 pub(crate) fn from_toml(value: &toml::Value) -> Value {
     match value {

@@ -16,6 +16,9 @@ pub trait Files {
     fn kind(&self, path: &Path) -> Option<FileKind>;
     /// The file's text, without a byte order mark.
     fn read(&self, path: &Path) -> io::Result<String>;
+    fn read_bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.read(path).map(String::into_bytes)
+    }
     /// What the folder holds, sorted, without links to folders.
     fn list(&self, folder: &Path) -> Vec<PathBuf>;
 }
@@ -28,7 +31,7 @@ impl Files for Disk {
         Some(if is_directory { FileKind::Directory } else { FileKind::File })
     }
 
-    fn read(&self, path: &Path) -> io::Result<String> {
+    fn read_bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         let too_large = || io::Error::other("it is larger than the limit of 128 MiB");
         let file = File::open(path)?;
         let size = file.metadata()?.len();
@@ -39,7 +42,11 @@ impl Files for Disk {
         if file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_TEXT_BYTES {
             return Err(too_large());
         }
-        let mut text = String::from_utf8(bytes).map_err(|error| {
+        Ok(bytes)
+    }
+
+    fn read(&self, path: &Path) -> io::Result<String> {
+        let mut text = String::from_utf8(self.read_bytes(path)?).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
             let line = valid.split(|&byte| byte == b'\n').count();
             io::Error::other(format!("line {line} is not UTF-8 text; save the file as UTF-8"))

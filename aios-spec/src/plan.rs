@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aios_js::Compiled;
-use aios_plugin_api::Work;
+use aios_plugin_api::{Rulebook, Work};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -53,6 +53,8 @@ pub struct Step {
     pub replaces: BTreeMap<String, StepId>,
     /// What a Worker runs.
     pub work: Option<Work>,
+    /// What a Clone goes by.
+    pub rulebook: Option<Arc<Rulebook>>,
     /// What a model is told.
     pub wording: Option<Box<Wording>>,
     /// Those of its Tools that `aios.toml` defines.
@@ -206,7 +208,7 @@ impl Plan {
             .collect()
     }
 
-    /// The JSON Schema of the step's outputs. A Template's schema says more than a type does.
+    /// The JSON Schema of what a model gives. A Template's schema says more than a type does.
     pub fn output_schema(&self, step: &Step) -> Option<Value> {
         let property = |output: &Output| {
             let described = step.schemas.iter().find_map(|(described, schema)| match described {
@@ -217,8 +219,13 @@ impl Plan {
             let schema = described.cloned().unwrap_or_else(|| output.ty.to_schema(&self.schemas));
             (output.name.value.clone(), schema, true)
         };
-        let outputs = &step.task.outputs;
-        (!outputs.is_empty()).then(|| object_schema(outputs.iter().map(property), false))
+        let is_the_models = |output: &&Output| {
+            step.rulebook.as_ref().is_none_or(|it| {
+                step.executor() != ExecutorKind::Clone || it.produces.contains(&output.name)
+            })
+        };
+        let mut outputs = step.task.outputs.iter().filter(is_the_models).peekable();
+        outputs.peek().is_some().then(|| object_schema(outputs.map(property), false))
     }
 
     pub fn estimate(&self) -> Estimate {

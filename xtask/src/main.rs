@@ -4,7 +4,9 @@ mod bench;
 mod checks;
 mod corpus;
 mod e2e;
+mod plugins;
 mod product;
+mod supplies;
 
 use std::path::PathBuf;
 
@@ -27,6 +29,8 @@ enum Task {
         #[arg(default_value = "../shared")]
         folder: PathBuf,
     },
+    /// Rebuild the sample plugins whose wasm is committed
+    Plugins,
     /// Check against real model servers, MCP servers and an SMTP server, which it installs
     E2e {
         /// Only the checks whose name contains one of these
@@ -41,6 +45,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench { filter, rounds } => bench::run(filter.as_deref().unwrap_or_default(), rounds),
         Task::Corpus { folder } => corpus::run(&folder),
+        Task::Plugins => plugins::rebuild(),
         Task::E2e { filters, converter } => e2e::run(&filters, converter),
     }
 }

@@ -34,23 +34,30 @@ impl Aios {
     }
 }
 
-/// Files in a temporary folder. `aios` sees no variable there but PATH and those that are set.
+/// Files in a temporary folder. `aios` sees no variable there of ours but PATH.
 pub struct Project<'a> {
     aios: &'a Aios,
     folder: TempDir,
-    environment: Vec<(&'static str, String)>,
+    environment: Vec<(String, String)>,
 }
 
 impl<'a> Project<'a> {
     pub fn new(aios: &'a Aios, files: &[(&str, &str)]) -> anyhow::Result<Project<'a>> {
-        let environment = vec![("PATH", std::env::var("PATH")?)];
-        let project = Project { aios, folder: tempfile::tempdir()?, environment };
+        let project = Project { aios, folder: tempfile::tempdir()?, environment: Vec::new() };
+        let project =
+            project.env("PATH", &std::env::var("PATH")?).env("XDG_CACHE_HOME", &cache_home());
         files.iter().try_for_each(|(name, content)| project.write(name, content))?;
         Ok(project)
     }
 
-    pub fn env(mut self, name: &'static str, value: &str) -> Project<'a> {
-        self.environment.push((name, value.to_owned()));
+    pub fn env(mut self, name: &str, value: &str) -> Project<'a> {
+        self.environment.push((name.into(), value.into()));
+        self
+    }
+
+    /// For a project that needs Cargo as it is set up here.
+    pub fn with_our_environment(mut self) -> Project<'a> {
+        self.environment.splice(..0, std::env::vars());
         self
     }
 
@@ -90,6 +97,11 @@ fn printed_json(output: Output) -> anyhow::Result<Value> {
 
 pub fn repository() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+}
+
+/// So that compiled plugins stay out of the developer's own cache.
+pub fn cache_home() -> String {
+    repository().join("target/tmp").display().to_string()
 }
 
 /// One field of every item.

@@ -4,6 +4,7 @@ mod answer;
 mod graph;
 mod history;
 mod init;
+mod plugin;
 mod run;
 mod validate;
 
@@ -11,5 +12,6 @@ pub use answer::answer;
 pub use graph::graph;
 pub use history::{runs, show};
 pub use init::init;
+pub use plugin::plugin;
 pub use run::{resume, run};
 pub use validate::validate;

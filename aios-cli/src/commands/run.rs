@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use aios_exec_agente::Agente;
+use aios_exec_clone::Emulator;
 use aios_exec_worker::Worker;
 use aios_notify::Channels;
+use aios_plugin_host::Host;
 use aios_run::{Executors, Options, Report, Run, RunFolder, RunStatus, Store};
 use aios_spec::Workflow;
 use aios_spec::model::ExecutorKind;
@@ -57,9 +59,13 @@ pub fn resume(args::Resume { run, from, running }: args::Resume) -> anyhow::Resu
 }
 
 fn executors(Workflow { config, .. }: &Workflow, options: &Options) -> Executors {
+    let agente = Arc::new(Agente::new(config.clone(), options.jobs));
+    let plugins = Arc::new(Host::new(config.clone()));
     Executors::default()
-        .with(ExecutorKind::Worker, Worker::new(config.interpreters()))
-        .with(ExecutorKind::Agente, Agente::new(config.clone(), options.jobs))
+        .with(ExecutorKind::Worker, Arc::new(Worker::new(config.interpreters())))
+        .with(ExecutorKind::Clone, Arc::new(Emulator::new(agente.clone(), plugins.clone())))
+        .with(ExecutorKind::Agente, agente)
+        .with_plugin_host(plugins)
 }
 
 /// A resumed run keeps the options that it began with, unless they are given anew.
@@ -111,12 +117,12 @@ fn execute(run: Run, workflow: &Workflow, running: &Running) -> anyhow::Result<E
         if has_forms {
             threads.spawn(|| form::attend(calls, workflow, &progress));
         }
-        let ended = runtime.block_on(run.execute(progress.clone(), notifier, interrupt));
+        let ended = runtime.block_on(run.execute(progress.clone(), Some(notifier), interrupt));
         progress.close_forms();
         ended
     });
     progress.finish();
-    // A look-up of a host's name cannot be cancelled, and must not hold up the exit.
+    // A look-up of a host's name, or a native plugin, cannot be stopped, and must not hold up the exit.
     runtime.shutdown_background();
     // From here on steps may have run, so no failure may claim that nothing did.
     let concluded = ended

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::project::repository;
 
-const MAY_USE: [(&str, &[&str]); 10] = [
+const MAY_USE: [(&str, &[&str]); 13] = [
+    ("aios-plugin", &[]),
     ("aios-http", &[]),
     ("aios-scripted", &[]),
     ("aios-js", &[]),
@@ -16,6 +17,8 @@ const MAY_USE: [(&str, &[&str]); 10] = [
     ("aios-run", &["aios-js", "aios-process", "aios-plugin-api", "aios-spec"]),
     ("aios-exec-worker", &["aios-js", "aios-process", "aios-plugin-api"]),
     ("aios-exec-agente", &["aios-http", "aios-process", "aios-plugin-api", "aios-spec"]),
+    ("aios-plugin-host", &["aios-http", "aios-plugin", "aios-plugin-api", "aios-spec"]),
+    ("aios-exec-clone", &["aios-js", "aios-plugin", "aios-plugin-api"]),
     ("aios-notify", &["aios-http", "aios-plugin-api", "aios-run", "aios-spec"]),
 ];
 

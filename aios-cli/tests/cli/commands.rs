@@ -97,15 +97,6 @@ fn unreadable_files_are_named_with_the_cause() {
 }
 
 #[test]
-fn a_run_that_needs_another_executor_is_refused_before_it_starts() {
-    let agente = step("2", "think", "").replace("Worker", "Clone");
-    let project = Project::of(&[step("1", "touch", "**Scripts:**\n- touch.sh"), agente])
-        .with("touch.sh", "touch ran");
-    project.run(&[]).exits(2).says("this version has no Clone executor, so it cannot run Step 2");
-    assert!(!project.path("ran").exists());
-}
-
-#[test]
 fn a_folder_of_one_task_files_is_one_workflow() {
     let task = |name: &str, rest: &str| format!("task: {name}()\nresponsavel_type: Worker\n{rest}");
     let project = Project::empty()

@@ -17,7 +17,7 @@ fn checklist(phases: &[(&str, &[&str])]) -> String {
     format!("**Checklist:**\n{}", phases.iter().map(phase).collect::<String>())
 }
 
-fn verdicts(words: &[&str]) -> Response {
+pub fn verdicts(words: &[&str]) -> Response {
     let verdict = |(at, word)| {
         (format!("check{}", at + 1), json!({"reason": "as I see it", "verdict": word}))
     };

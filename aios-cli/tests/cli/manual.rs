@@ -20,7 +20,7 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_steps_on_models_and_people_run_as_their_pages_say() {
+fn the_steps_on_models_people_and_clones_run_as_their_pages_say() {
     let [step, recording] = &blocks("docs/models.md", "yaml")[..] else { panic!("not two blocks") };
     let project = Project::empty().with("workflow.md", step).with("answers.yaml", recording);
     project.aios(&["validate", "--strict", "workflow.md"]).exits(0);
@@ -35,7 +35,14 @@ fn the_steps_on_models_and_people_run_as_their_pages_say() {
     project.answer("1", &["review.approved=yes"]).exits(0);
     project.resume(&[]).exits(0);
 
-    for config in ["models", "people", "running", "checks"]
+    let [step, rules] = &blocks("docs/clones.md", "yaml")[..] else { panic!("not two blocks") };
+    let judging = Project::empty().with("workflow.md", step).with("button.yaml", rules);
+    for (text, is_valid) in [("Buy now", true), ("Now", false)] {
+        let ran = judging.run(&["-i", &format!("button={{text: {text}}}")]).exits(0);
+        assert_eq!(ran.outputs()["verdict"]["valid"], is_valid);
+    }
+
+    for config in ["models", "people", "running", "checks", "plugins"]
         .iter()
         .flat_map(|it| blocks(&format!("docs/{it}.md"), "toml"))
     {
@@ -64,19 +71,7 @@ fn every_diagnostic_is_in_the_manual() {
 
 #[test]
 fn the_release_report_describes_a_real_history() {
-    let project = Project::empty();
-    for name in [
-        "aios.toml",
-        "workflow.md",
-        "schemas/Commit.json",
-        "scripts/history.py",
-        "scripts/report.py",
-    ] {
-        project.write(
-            name,
-            &fs::read_to_string(repository().join("examples/release-report").join(name)).unwrap(),
-        );
-    }
+    let project = Project::empty().copy("examples/release-report", "");
     let git = |arguments: &[&str]| {
         let mut git = Command::new("git");
         git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments);

@@ -9,6 +9,7 @@ use aios_scripted::Server;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 const OUTSIDE: [&str; 7] =
     ["AIOS_", "ANTHROPIC_", "OLLAMA_", "OPENAI_", "OPENROUTER_", "SLACK_", "SMTP_"];
@@ -60,6 +61,19 @@ impl Project {
         self
     }
 
+    /// Copies a file, or all that a folder holds, from the repository.
+    pub fn copy(self, source: &str, name: &str) -> Project {
+        let source = repository().join(source);
+        let files = WalkDir::new(&source).into_iter().filter_entry(|it| it.file_name() != ".aios");
+        for file in files.flatten().filter(|it| it.file_type().is_file()) {
+            let target = self.path(name).join(file.path().strip_prefix(&source).unwrap());
+            let target = PathBuf::from_iter(target.components());
+            fs::create_dir_all(target.parent().unwrap()).unwrap();
+            fs::copy(file.path(), target).unwrap();
+        }
+        self
+    }
+
     pub fn env(mut self, name: &str, value: &str) -> Project {
         self.environment.push((name.into(), value.into()));
         self
@@ -106,7 +120,8 @@ impl Project {
             .args(arguments)
             .current_dir(self.path(""))
             .env("PWD", self.path(""))
-            .env("NO_COLOR", "1");
+            .env("NO_COLOR", "1")
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         // No test may reach a real provider or channel, whatever the developer has set.
         for (name, _) in
             std::env::vars().filter(|(name, _)| OUTSIDE.iter().any(|it| name.starts_with(it)))

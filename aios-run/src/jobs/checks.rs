@@ -15,8 +15,6 @@ use super::Jobs;
 use crate::record::{CheckOutcome, CheckResult, Judge};
 use crate::values::nest;
 
-const CHECK_LIMITS: Limits = Limits { time: Some(Duration::from_secs(5)), memory: 256 << 20 };
-
 /// For a test program, unless its step has a timeout.
 const TEST_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -68,7 +66,7 @@ impl<'v> Scope<'v> {
             _ => Binding::Undefined,
         };
         let scope = code.names.iter().map(|name| (name.clone(), bind(name))).collect();
-        Job { body: code.body.clone(), scope, limits: CHECK_LIMITS, host: Arc::new(host) }
+        Job { body: code.body.clone(), scope, limits: Limits::OF_A_CHECK, host: Arc::new(host) }
     }
 }
 

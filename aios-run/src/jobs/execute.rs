@@ -40,7 +40,7 @@ impl Jobs<'_> {
         let (step, work) = (&self.plan[id], work?);
         let prepared = self.prepare_rollback(id, inputs).await;
         prepared.map_err(|error| format!("cannot prepare its files for a rollback: {error}"))?;
-        let is_a_models = matches!(work, Work::Prompt(_));
+        let is_a_models = matches!(work, Work::Prompt(_) | Work::Clone { .. });
         let request = Request {
             run_id: self.around.folder.id.clone(),
             step_id: step.task.id.value.clone(),

@@ -89,9 +89,16 @@ impl Jobs<'_> {
                     ExecutorKind::Worker => {
                         self.plan[id].work.clone().ok_or_else(|| "it has nothing to run".into())
                     }
-                    _ => {
-                        self.prompt(id, inputs, model, corrections).map(Box::new).map(Work::Prompt)
-                    }
+                    _ => self.prompt(id, inputs, model, corrections).map(Box::new).map(|prompt| {
+                        match self.plan[id]
+                            .rulebook
+                            .clone()
+                            .filter(|_| executor == ExecutorKind::Clone)
+                        {
+                            Some(rulebook) => Work::Clone { rulebook, prompt },
+                            None => Work::Prompt(prompt),
+                        }
+                    }),
                 };
                 self.execute(id, inputs, work, attempt).await
             }

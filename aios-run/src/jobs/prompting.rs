@@ -6,7 +6,7 @@ use aios_spec::model::root_of;
 use aios_spec::plan::ToolPlan;
 
 use super::Jobs;
-use crate::models::NO_MODEL;
+
 use crate::values::nest;
 
 impl Jobs<'_> {
@@ -18,9 +18,9 @@ impl Jobs<'_> {
         corrections: Vec<Correction>,
     ) -> Result<Prompt, String> {
         let (step, inputs) = (&self.plan[id], self.shown(id, inputs));
-        let (model, wording) = model.zip(step.wording.as_ref()).ok_or(NO_MODEL)?;
+        let wording = step.wording.as_ref().ok_or("it has no prompt")?;
         Ok(Prompt {
-            model,
+            model: model.unwrap_or_default(),
             text: wording.render(&step.task, &nest(&inputs))?,
             attachments: self.only_files(self.input_paths(id, &inputs)),
             schema: self.plan.output_schema(step),
@@ -56,7 +56,7 @@ impl Jobs<'_> {
     ) -> Result<Vec<Judgement>, Failure> {
         let (task, inputs) = (&self.plan[id].task, self.shown(id, inputs));
         let prompt = Prompt {
-            model: model.ok_or_else(|| Failure::permanent(NO_MODEL))?,
+            model: model.unwrap_or_default(),
             attachments: self.only_files(
                 [self.input_paths(id, &inputs), self.output_paths(id, outputs)].concat(),
             ),

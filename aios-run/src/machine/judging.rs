@@ -2,7 +2,7 @@
 
 use aios_plugin_api::{Cause, Failure, Judgement};
 use aios_spec::StepId;
-use aios_spec::model::Phase;
+use aios_spec::model::{ExecutorKind, Phase};
 use aios_spec::plan::{Gate, Test};
 
 use super::retrying::PATIENCE;
@@ -57,7 +57,10 @@ impl<'p> Machine<'p> {
 
     fn is_for_the_model(&self, id: StepId, phase: Phase) -> bool {
         self.needs_a_judge(id, phase)
-            && self.plan[id].executor().uses_a_model()
+            && match self.plan[id].executor() {
+                ExecutorKind::Clone => !self.settings.models.of(&self.plan[id]).is_empty(),
+                other => other == ExecutorKind::Agente,
+            }
             && !self.steps[id.index()].was_refused
             && !self.undecided(id, phase, Judge::Model).is_empty()
     }

@@ -33,9 +33,16 @@ impl Machine<'_> {
     }
 
     fn try_failed(&mut self, id: StepId, failure: Failure) {
-        let again = self.wait_before_retry(id, &failure.cause);
+        // A verdict that a check refuses stands. Asking again would be shopping for a better one.
+        let gives_a_verdict =
+            self.plan[id].rulebook.as_ref().is_some_and(|it| it.produces.is_empty());
+        let is_final = gives_a_verdict
+            && self.executor(id) == ExecutorKind::Clone
+            && self.steps[id.index()].answer.is_some();
+        let again = self.wait_before_retry(id, &failure.cause).filter(|_| !is_final);
         let next_model = self.steps[id.index()].course.model + 1;
-        let has_next_model = self.executor(id).uses_a_model()
+        let has_next_model = !is_final
+            && self.executor(id).uses_a_model()
             && next_model < self.settings.models.of(&self.plan[id]).len();
         let may_retry = again.is_some() || has_next_model;
         let wait = (may_retry && self.halt.is_none()).then(|| again.unwrap_or_default());

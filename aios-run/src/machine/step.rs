@@ -141,7 +141,11 @@ impl Machine<'_> {
         let (attempt, cache_miss) = (step.course.tries, step.cache_miss.take());
         let corrections = step.corrections.clone();
         let model = self.settings.models.of(&self.plan[id]).get(step.course.model);
-        let model = model.filter(|_| executor.uses_a_model()).cloned();
+        let may_ask = match &self.plan[id].rulebook {
+            Some(rulebook) if executor == ExecutorKind::Clone => rulebook.may_ask_the_model(),
+            _ => executor == ExecutorKind::Agente,
+        };
+        let model = model.filter(|_| may_ask).cloned();
         self.record(Record::Started { step: id, attempt, cache_miss, model: model.clone() });
         match executor {
             ExecutorKind::Humano => {

@@ -9,7 +9,9 @@ mod gates;
 mod graph;
 mod links;
 mod parallel;
+mod plugins;
 mod references;
+mod rulebook;
 
 mod schemas;
 mod scope;
@@ -20,6 +22,7 @@ mod tools;
 mod versions;
 mod work;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use versions::parse_version;
@@ -37,6 +40,8 @@ pub(crate) struct Setting<'s> {
     pub folder: &'s Path,
     pub root: &'s Path,
     pub config: &'s Config,
+    /// The versions of the plugins that an embedding program brings.
+    pub registered: &'s BTreeMap<String, semver::Version>,
 }
 
 pub(crate) fn check(

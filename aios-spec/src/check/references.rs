@@ -4,11 +4,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use aios_plugin_api::Manifest;
+
 use super::Checker;
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::files::FileKind;
 use crate::model::Text;
 use crate::prompt::Handlebars;
+use crate::read::WrittenRule;
 use crate::source::Span;
 use crate::types::Schema;
 
@@ -16,6 +19,9 @@ use crate::types::Schema;
 pub struct Opened {
     found: HashMap<String, Option<PathBuf>>,
     texts: HashMap<PathBuf, Result<(Arc<String>, Span), String>>,
+    /// Each with whether it is wasm.
+    pub manifests: HashMap<PathBuf, Result<(Manifest, bool), String>>,
+    pub rules: HashMap<(PathBuf, &'static str), Option<Arc<[WrittenRule]>>>,
     pub templates: HashMap<PathBuf, Option<Arc<Handlebars>>>,
     pub schemas: HashMap<PathBuf, Option<Arc<Schema>>>,
 }

@@ -1,4 +1,4 @@
-//! A step's Tools: scripts and MCP servers from `aios.toml`, and the built-in names.
+//! A step's Tools: scripts, plugins and MCP servers from `aios.toml`, and the built-in names.
 
 use std::path::PathBuf;
 
@@ -51,6 +51,11 @@ impl Checker<'_> {
         let config = self.setting.config;
         let what = format!("the tool `{}`", tool.name);
         let configured = entry.version.as_ref().map(|it| config.spanned(it));
+        if let Some(name) = &entry.plugin {
+            let plugin = self.named_plugin(&config.spanned(name), tool.version.as_ref())?;
+            files.extend(plugin.file());
+            return Some(Work::Plugin(plugin));
+        }
         if let Some(server) = &entry.mcp {
             let name = entry.name.as_ref().unwrap_or(&tool.name);
             // With no version in aios.toml, the server is asked for its own when it starts.

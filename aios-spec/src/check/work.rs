@@ -1,4 +1,4 @@
-//! Scripts and rule files, and the choice of what a Worker runs.
+//! What a step needs in order to be done, and the choice of what a Worker runs.
 
 use std::path::{Path, PathBuf};
 
@@ -22,16 +22,20 @@ impl Checker<'_> {
                 step.files.push(path);
             }
         }
-        let rules =
-            task.clone.iter().flat_map(|clone| [&clone.heuristics, &clone.axioms]).flatten();
-        for path in rules {
-            step.files.extend(self.require(path, "rule file"));
-        }
         if task.executors().any(|executor| executor == ExecutorKind::Worker) {
             step.work = self.work(step, schemas);
         }
-        if let Some(Work::Script(script)) = &step.work {
-            step.files.push(script.path.clone());
+        match &step.work {
+            Some(Work::Script(script)) => step.files.push(script.path.clone()),
+            Some(Work::Plugin(plugin)) => step.files.extend(plugin.file()),
+            _ => {}
+        }
+        if step.task.executors().any(|executor| executor == ExecutorKind::Clone) {
+            self.attach_rulebook(step, schemas);
+        } else if let Some(clone) = &step.task.clone {
+            // No run reads them, but journals have them in the step's stamp.
+            let paths = [&clone.heuristics, &clone.axioms].into_iter().flatten();
+            step.files.extend(paths.filter_map(|path| self.require(path, "rule file")));
         }
     }
 
@@ -40,6 +44,9 @@ impl Checker<'_> {
         if let Some(logic) = &task.logic {
             let code = self.compile(logic, Form::Body, &Scope::of_inputs(task, schemas))?;
             return Some(Work::Logic { body: code.body, names: code.names });
+        }
+        if let Some((name, wanted)) = &task.plugin {
+            return self.named_plugin(name, wanted.as_ref()).map(Work::Plugin);
         }
         let responsible = task.responsible.as_ref().map(|name| name.as_str());
         let is_named =

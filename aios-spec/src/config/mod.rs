@@ -2,6 +2,7 @@
 
 mod models;
 mod notify;
+mod plugins;
 mod tools;
 
 use std::collections::{BTreeMap, HashMap};
@@ -13,6 +14,7 @@ use serde_json::Value;
 
 pub use models::{Api, Price, Provider};
 pub use notify::{Email, Hook, Notify, Security};
+pub use plugins::PluginConfig;
 pub use tools::McpServer;
 pub(crate) use tools::{Mode, ToolConfig};
 
@@ -38,6 +40,7 @@ pub struct Config {
     config: toml::Table,
     pub(crate) tools: BTreeMap<String, ToolConfig>,
     pub mcp: BTreeMap<String, McpServer>,
+    pub plugins: BTreeMap<String, PluginConfig>,
     interpreters: HashMap<String, Words>,
     pub providers: BTreeMap<String, Provider>,
     /// By `PROVIDER/NAME`, or `PROVIDER/*`.

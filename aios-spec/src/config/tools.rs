@@ -22,6 +22,7 @@ pub(crate) struct ToolConfig {
     pub description: Option<String>,
     #[serde(default, deserialize_with = "object_type")]
     pub parameters: Option<Type>,
+    pub plugin: Option<Spanned<String>>,
     pub mcp: Option<Spanned<String>>,
     /// What the server calls it.
     pub name: Option<String>,
@@ -53,10 +54,10 @@ pub struct McpServer {
 impl<'de> Deserialize<'de> for ToolConfig {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<ToolConfig, D::Error> {
         let tool = ToolConfig::deserialize(deserializer)?;
-        let has_one = tool.script.is_some() != tool.mcp.is_some();
+        let has_one = [&tool.script, &tool.plugin, &tool.mcp].into_iter().flatten().count() == 1;
         has_one
             .then_some(tool)
-            .ok_or_else(|| Error::custom("a tool needs either `script` or `mcp`"))
+            .ok_or_else(|| Error::custom("a tool needs one of `script`, `plugin` and `mcp`"))
     }
 }
 

@@ -61,6 +61,8 @@ codes! {
         UnknownVariable = "unknown-variable",
         BrokenCode = "broken-code",
         UnknownTool = "unknown-tool",
+        BadPlugin = "bad-plugin",
+        BadRules = "bad-rules",
         VersionMismatch = "version-mismatch",
         NothingToRun = "nothing-to-run",
     }

@@ -20,6 +20,8 @@ pub struct Task {
     pub executor: Option<Spanned<ExecutorKind>>,
     pub layer: Option<Layer>,
     pub logic: Option<Text>,
+    /// Its name, and the version that is asked for.
+    pub plugin: Option<(Text, Option<Spanned<semver::VersionReq>>)>,
     /// The first choice, then those to fall back on.
     pub models: Vec<String>,
     /// Its whole text, for a step that a model may do.

@@ -7,10 +7,12 @@ mod quantity;
 mod record;
 mod reference;
 mod resources;
+mod rules;
 mod task;
 mod values;
 
 pub(crate) use quantity::{exact_duration, is_free};
+pub(crate) use rules::{WrittenRule, read_rules};
 pub(crate) use values::truth;
 
 use crate::diagnostic::{Code, Diagnostic};

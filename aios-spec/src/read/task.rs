@@ -1,5 +1,7 @@
 //! A whole task: its header, and its sections in turn.
 
+use semver::VersionReq;
+
 use super::Reader;
 use super::record::Record;
 use super::values::{lookup, without_remark};
@@ -15,6 +17,7 @@ const HEADER: &[Key] = &[
     Key::Layer,
     Key::Logic,
     Key::Model,
+    Key::Plugin,
     Key::FallbackExecutor,
 ];
 
@@ -64,6 +67,7 @@ impl Reader<'_> {
         self.omissions(block, &header, &task);
         self.sections(block, &mut task);
         self.executors(&header, &mut task);
+        task.plugin = header.value(Key::Plugin).map(|written| self.plugin(written, &task));
         self.in_chapter = false;
         for label in block.strays.iter().filter_map(|stray| stray.label) {
             self.misplaced(label);
@@ -101,6 +105,31 @@ impl Reader<'_> {
         if let Some(second) = named.next().or(header.value(Key::FallbackExecutor)) {
             task.error_handling.fallback_executor = self.executor(second);
         }
+    }
+
+    /// `NAME`, or `NAME@REQUIREMENT`.
+    fn plugin(&mut self, written: Scalar, task: &Task) -> (Text, Option<Spanned<VersionReq>>) {
+        let written = written.unquoted();
+        if task.logic.is_some() || !task.executors().any(|it| it == ExecutorKind::Worker) {
+            let message = "only a Worker with no `logic` is run by a plugin".into();
+            let help = "set `responsavel_type: Worker`; a Clone's plugins go under **Clone Configuration:**";
+            self.report(Code::BadValue, written.span, message, help);
+        }
+        let Some((name, requirement)) = written.raw.split_once('@') else {
+            return (written.text(), None);
+        };
+        let span = written.part(requirement).span;
+        let parsed =
+            requirement.trim().trim_start_matches('v').parse().map(|value| Spanned { value, span });
+        let parsed = parsed.inspect_err(|_| {
+            self.report(
+                Code::BadValue,
+                span,
+                format!("`{requirement}` is no version requirement"),
+                "write it as in Cargo, such as `1.2`",
+            )
+        });
+        (written.part(name.trim()).text(), parsed.ok())
     }
 
     pub(super) fn executor(&mut self, word: Scalar) -> Option<Spanned<ExecutorKind>> {

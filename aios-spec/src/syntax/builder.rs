@@ -98,7 +98,7 @@ impl<'t> Builder<'t> {
                 self.open_section(Some(key), title, entry.value)
             }
             Some(key) if Key::SECTIONS.contains(&key) && entry.is_paragraph() => {}
-            Some(Key::Logic | Key::Model)
+            Some(Key::Logic | Key::Model | Key::Plugin)
                 if at_margin && !(self.in_chapter && entry.is_paragraph()) =>
             {
                 self.block.header.push(entry);

@@ -27,6 +27,7 @@ keys! {
     Layer = "atomic_layer",
     Logic = "logic",
     Model = "model",
+    Plugin = "plugin",
     Description = "description" | "descrição" | "purpose" | "note" | "notes",
 
     Inputs = "Entrada" | "Entradas" | "Input" | "Inputs",
@@ -158,7 +159,7 @@ impl Key {
             | Key::Retry
             | Key::MaxAttempts
             | Key::Timeout => "**Error Handling:**",
-            Key::Logic => "the lines under `task:`, with no bullet",
+            Key::Logic | Key::Plugin => "the lines under `task:`, with no bullet",
             _ => return None,
         })
     }

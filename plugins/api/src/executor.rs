@@ -15,7 +15,9 @@ pub type Turn = Box<dyn Send>;
 
 pub trait Executor: Send + Sync {
     /// Says what this machine lacks for `work`, without running any of the user's code.
-    fn prepare(&self, work: &Work, root: &Path) -> Result<(), String>;
+    fn prepare(&self, _work: &Work, _root: &Path) -> Result<(), String> {
+        Ok(())
+    }
 
     /// Says why the cost of `work` will not be known. A run with a budget is then refused.
     fn prepare_to_charge(&self, _work: &Work) -> Result<(), String> {

@@ -5,11 +5,15 @@
 mod executor;
 mod judging;
 mod outcome;
+mod plugin;
 mod prompt;
 mod request;
+mod rulebook;
 
 pub use executor::{BoxFuture, Executor, Supervisor, Turn};
 pub use judging::{Judgement, check_name};
 pub use outcome::{Cause, Charge, Failure, Outcome, Tokens};
+pub use plugin::{API_VERSION, Manifest, Plugin, Role, is_wasm};
 pub use prompt::{Correction, McpTool, Offer, Prompt};
 pub use request::{Arguments, Request, Script, Values, Work};
+pub use rulebook::{Rule, Rulebook, Rules, VerdictPlace};

@@ -9,7 +9,7 @@ use crate::Values;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Prompt {
-    /// `PROVIDER/NAME`
+    /// `PROVIDER/NAME`, or nothing if none is set.
     pub model: String,
     pub text: String,
     /// Images and text files, relative to the project root.

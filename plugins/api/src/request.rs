@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{McpTool, Prompt};
+use crate::{McpTool, Plugin, Prompt, Rulebook};
 
 /// Named values. They are shared, so that handing on a large one costs nothing.
 pub type Values = IndexMap<String, Arc<Value>>;
@@ -54,6 +54,11 @@ pub enum Work {
     Suite(PathBuf),
     Prompt(Box<Prompt>),
     Mcp(Box<McpTool>),
+    Plugin(Plugin),
+    Clone {
+        rulebook: Arc<Rulebook>,
+        prompt: Box<Prompt>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -70,6 +70,10 @@ pub struct Limits {
     pub memory: usize,
 }
 
+impl Limits {
+    pub const OF_A_CHECK: Limits = Limits { time: Some(Duration::from_secs(5)), memory: 256 << 20 };
+}
+
 pub struct Job {
     pub body: String,
     pub scope: Vec<(String, Binding)>,

@@ -9,7 +9,7 @@ use std::time::Duration;
 use aios_scripted::{Response, Server};
 use anyhow::{Result, ensure};
 
-use crate::product::write;
+use crate::product::{repository, write};
 
 type Writer = Box<dyn Fn(&Path) -> Result<()>>;
 
@@ -51,6 +51,9 @@ pub fn all() -> Vec<Case> {
         shell("A chain of 1,000 shell scripts", 1000, chained),
         shell("1,000 independent shell scripts, two at a time", 1000, alone),
         shell("One shell script", 1, alone),
+        plugin("A chain of 1,000 wasm steps", 1000),
+        plugin("One wasm step", 1),
+        counting("One `logic` step", Counter::Logic, 1),
         models("500 independent Agente steps, each answered in 200 ms", 500, 500),
         models("5,000 such steps, 500 at a time", 5000, 500),
     ]
@@ -165,6 +168,34 @@ fn models(name: &str, steps: usize, concurrency: usize) -> Case {
             connections.len() <= steps.min(2 * concurrency),
             "{} connections were made",
             connections.len()
+        );
+        Ok(())
+    };
+    Case { name: name.into(), jobs: 2, write: Box::new(write_project), check: Box::new(check) }
+}
+
+/// Each step calls a fresh instance of a plugin that is compiled already.
+fn plugin(name: &str, steps: usize) -> Case {
+    let step = |step: usize| {
+        let origin = step.checked_sub(1).map_or("User Input, padrão: count".into(), |it| {
+            format!("Step {it}, obrigatório: true")
+        });
+        let data = format!(
+            "**Entrada:**\n- action: string ({origin})\n\n**Saída:**\n- answer: string (destino: memory, persistido: false)"
+        );
+        format!("{}plugin: probe@1\n\n{data}\n\n", header(step))
+    };
+    let write_project = move |folder: &Path| {
+        fs::copy(repository().join("plugins/samples/probe/probe.wasm"), folder.join("probe.wasm"))?;
+        write(folder, "aios.toml", "[plugins.probe]\npath = 'probe.wasm'")?;
+        write(folder, "workflow.md", &(0..steps).map(step).collect::<String>())
+    };
+    let check = move |folder: &Path, printed: &str, _| {
+        ensure!(printed == "1\n", "the result is {printed}");
+        ensure!(
+            fs::read_to_string(folder.join("progress.log"))?
+                .contains(&format!(" {steps} succeeded\n")),
+            "not every step ran"
         );
         Ok(())
     };

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 
-use crate::product::Aios;
+use crate::product::{Aios, cache_home};
 use cases::Case;
 
 pub fn run(filter: &str, rounds: usize) -> anyhow::Result<()> {
@@ -67,6 +67,7 @@ impl Bench {
             .stderr(std::fs::File::create(&log)?);
         // Cargo points the loader at its own folders, which would slow every process that starts.
         command.env("PATH", &self.path).env_remove("LD_LIBRARY_PATH").env_remove("AIOS_MODEL");
+        command.env("XDG_CACHE_HOME", cache_home());
         let started = Instant::now();
         let output =
             command.output().with_context(|| format!("cannot start {}", program.display()))?;

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Corpus;
 use super::examples::example;
 use crate::checks::same;
-use crate::product::{Project, each, items};
+use crate::product::{Project, each, items, repository};
 
 const LOADER: &str = r#"// @version 1.0.0
 const { formats } = require("../../config/ad-formats.json");
@@ -124,5 +124,44 @@ pub fn humano(Corpus { aios, folder }: &Corpus) -> Result<()> {
     same!(each(&run["steps"][2]["checks"], "result"), ["passed", "unchecked", "unchecked"]);
     same!(items(&run["steps"][2]["answers"]).len(), 1);
     same!(project.run(&["-i", "skip_qa=true"])?["steps"][2]["status"], "skipped");
+    Ok(())
+}
+
+pub fn clone(Corpus { aios, folder }: &Corpus) -> Result<()> {
+    let project = Project::new(
+        aios,
+        &[
+            (
+                "clones/brad_frost/heuristics.yaml",
+                "- {name: short, severity: minor, check: ctaComponent.text.length < 20}",
+            ),
+            (
+                "clones/brad_frost/axioms.yaml",
+                "axioms:\n  unplaced: {severity: critical, check: '!ctaComponent.style.top'}",
+            ),
+            ("clones/brad_frost/validate-atomic-design.js", "// @version 1.0.0"),
+        ],
+    )?;
+    for name in ["heuristics", "axioms"] {
+        let rules = repository().join("examples/ad-campaign/plugins/atom-rules.wasm");
+        std::fs::copy(rules, project.path().join(format!("clones/brad_frost/{name}.wasm")))?;
+    }
+    let as_written = example(folder, "Clone")?;
+    for example in [as_written.replace(".yaml", ".wasm"), as_written] {
+        for (style, status) in [("{}", "succeeded"), ("{ top: 4 }", "failed")] {
+            let button = format!("{{ text: 'Buy', style: {style}, colors: [] }}");
+            let earlier = giving("7a", "designCTAComponent", "ctaComponent: object", &button)
+                + &giving("7b", "designBadgeComponent", "badgeComponent: object | null", "null");
+            project.write("workflow.md", &(earlier + &example))?;
+            let run = project.run(&[])?;
+            same!((run["status"].as_str(), run["cost_usd"].as_f64()), (Some(status), Some(0.0)));
+            same!(run["outputs"]["validation_result"]["valid"] == true, status == "succeeded");
+            same!(
+                run["error"].is_null()
+                    || run["steps"][2]["error"].to_string().contains("Atomic Design violations: "),
+                true
+            );
+        }
+    }
     Ok(())
 }

@@ -21,6 +21,7 @@ const CHECKS: &[Check<Corpus>] = &[
     ("its Worker example runs unchanged, and is then cached", example_runs::worker),
     ("its Agente example runs unchanged", example_runs::agente),
     ("its Humano example runs unchanged", example_runs::humano),
+    ("its Clone example runs unchanged, and with wasm rules", example_runs::clone),
     ("the real workflow has its steps and dependencies", real_workflow::has_its_graph),
     ("the real workflow's faults are reported, and no others", real_workflow::has_its_faults),
 ];

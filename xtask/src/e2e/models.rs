@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::World;
-use super::supplies::{Service, succeed};
 use crate::checks::same;
 use crate::product::{Project, each};
+use crate::supplies::{Service, succeed};
 
 const WORKFLOW: &str = r#"## Step 1: Read the mood
 task: readMood()
@@ -50,14 +50,19 @@ fn has_answered(run: &Value) -> Result<()> {
     Ok(())
 }
 
-pub fn llama(World { aios, supplies }: &World) -> Result<()> {
+pub fn llama(World { aios, supplies, converter }: &World) -> Result<()> {
     let config = "[providers.openai]\ntemperature = 0\nmax_tokens = 400\n[prices]\n'openai/*' = { input = 1, output = 1 }";
     let project = Project::new(
         aios,
         &[("workflow.md", WORKFLOW), ("mood.md", PROMPT), ("aios.toml", config)],
     )?;
-    let mut command = Command::new(supplies.conda_program("llama.cpp=*=cpu*", "llama-server")?);
-    command.arg("-m").arg(supplies.model()?).args(["--host", "127.0.0.1", "--jinja", "--port"]);
+    let mut command = Command::new(supplies.conda_program(&["llama.cpp=*=cpu*"], "llama-server")?);
+    command.arg("-m").arg(supplies.model(converter)?).args([
+        "--host",
+        "127.0.0.1",
+        "--jinja",
+        "--port",
+    ]);
     let server = Service::start(
         project.path(),
         |port| command.arg(port.to_string()),
@@ -83,8 +88,8 @@ pub fn llama(World { aios, supplies }: &World) -> Result<()> {
     Ok(())
 }
 
-pub fn ollama(World { aios, supplies }: &World) -> Result<()> {
-    let modelfile = format!("FROM {}", supplies.model()?.display());
+pub fn ollama(World { aios, supplies, converter }: &World) -> Result<()> {
+    let modelfile = format!("FROM {}", supplies.model(converter)?.display());
     let config = "model = 'ollama/test'\n[providers.ollama]\ntemperature = 0\nmax_tokens = 400";
     let project = Project::new(
         aios,
@@ -95,7 +100,7 @@ pub fn ollama(World { aios, supplies }: &World) -> Result<()> {
             ("Modelfile", &modelfile),
         ],
     )?;
-    let program = supplies.conda_program("ollama=*=cpu*", "ollama")?;
+    let program = supplies.conda_program(&["ollama=*=cpu*"], "ollama")?;
     let ollama = || {
         let mut command = Command::new(&program);
         command.current_dir(project.path()).env("HOME", project.path()).env("OLLAMA_NO_CLOUD", "1");

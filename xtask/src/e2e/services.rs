@@ -8,7 +8,7 @@ use super::World;
 use crate::checks::same;
 use crate::product::{Project, items};
 
-pub fn email(World { aios, supplies }: &World) -> Result<()> {
+pub fn email(World { aios, supplies, .. }: &World) -> Result<()> {
     let step = "## Step 1: Fail\ntask: fail()\nresponsavel_type: Worker\nlogic: throw new Error('ação\\n.\\nBcc: x right-password')\n\
         **Error Handling:**\n- notification: log + email";
     let project = Project::new(aios, &[("workflow.md", step)])?;
@@ -43,7 +43,7 @@ pub fn email(World { aios, supplies }: &World) -> Result<()> {
 }
 
 /// The model is scripted, as one small enough to test with makes no tool calls.
-pub fn mcp(World { aios, supplies }: &World) -> Result<()> {
+pub fn mcp(World { aios, supplies, .. }: &World) -> Result<()> {
     let noon =
         json!({ "source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo" });
     let model = Server::replying([

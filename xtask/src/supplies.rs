@@ -17,8 +17,6 @@ const LONGEST_START: Duration = Duration::from_secs(120);
 
 pub struct Supplies {
     folder: PathBuf,
-    /// A Python script that takes the model's folder and the GGUF file to write.
-    converter: PathBuf,
 }
 
 /// It is killed when it is dropped.
@@ -27,9 +25,25 @@ pub struct Service {
     pub port: u16,
 }
 
+impl Default for Supplies {
+    fn default() -> Supplies {
+        Supplies { folder: repository().join("target/e2e") }
+    }
+}
+
 impl Supplies {
-    pub fn new(converter: PathBuf) -> Supplies {
-        Supplies { folder: repository().join("target/e2e"), converter }
+    /// A PATH on which Rust can build wasm: this one if it can, and else with conda-forge's in front.
+    pub fn path_with_wasm_rust(&self) -> Result<String> {
+        let path = std::env::var("PATH")?;
+        let asked = Command::new("rustc")
+            .args(["--print", "target-libdir", "--target", "wasm32-unknown-unknown"])
+            .output()?;
+        if Path::new(String::from_utf8(asked.stdout)?.trim()).exists() {
+            return Ok(path);
+        }
+        let rustc = self
+            .conda_program(&["rust=1.96.0", "rust-std-wasm32-unknown-unknown=1.96.0"], "rustc")?;
+        Ok(format!("{}:{path}", rustc.with_file_name("").display()))
     }
 
     pub fn python_program(&self, name: &str) -> Result<PathBuf> {
@@ -46,27 +60,28 @@ impl Supplies {
         Ok(venv.join("bin").join(name))
     }
 
-    pub fn conda_program(&self, package: &str, name: &str) -> Result<PathBuf> {
+    pub fn conda_program(&self, packages: &[&str], name: &str) -> Result<PathBuf> {
         let (prefix, program) =
             (self.folder.join(name), self.folder.join(name).join("bin").join(name));
         if !program.exists() {
             succeed(
                 Command::new("micromamba")
-                    .args(["create", "-qy", "-c", "conda-forge", package, "-p"])
-                    .arg(prefix),
+                    .args(["create", "-qy", "-c", "conda-forge", "-p"])
+                    .arg(prefix)
+                    .args(packages),
             )?;
         }
         Ok(program)
     }
 
-    pub fn model(&self) -> Result<PathBuf> {
+    pub fn model(&self, converter: &Path) -> Result<PathBuf> {
         let (weights, partial, model) =
             ["weights", "partial.gguf", "model.gguf"].map(|it| self.folder.join(it)).into();
         if !model.exists() {
             ensure!(
-                self.converter.exists(),
+                converter.exists(),
                 "there is no {}; name one with --converter",
-                self.converter.display()
+                converter.display()
             );
             succeed(
                 Command::new(self.python_program("hf")?)
@@ -75,11 +90,9 @@ impl Supplies {
                     .arg("--local-dir")
                     .arg(&weights),
             )?;
-            succeed(Command::new(self.python_program("python")?).args([
-                &self.converter,
-                &weights,
-                &partial,
-            ]))?;
+            succeed(
+                Command::new(self.python_program("python")?).args([converter, &weights, &partial]),
+            )?;
             std::fs::rename(partial, &model)?;
         }
         Ok(model)
