@@ -157,6 +157,8 @@ impl Hearing<'_> {
             attachments,
             ..Prompt::to_judge(&self.request.task, &criteria, &shown, made)
         };
+        open.iter()
+            .for_each(|it| self.supervisor.log(format!("{it}; asking the model\n").as_bytes()));
         let judgements = Prompt::judgements(&self.ask(prompt).await?, criteria.len());
         // Not as a bad answer: the next try's feedback would be about a question that it never sees.
         let judgements = judgements.map_err(|failure| Failure::transient(failure.message))?;

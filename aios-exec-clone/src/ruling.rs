@@ -30,7 +30,9 @@ impl Ruling {
     }
 
     pub fn criterion(&self) -> String {
-        format!("{}: {}", self.finding.rule, self.finding.description)
+        let Finding { rule, description, message, .. } = &self.finding;
+        let doubt = message.as_ref().map(|why| format!(" (code left it open: {why})"));
+        format!("{rule}: {description}{}", doubt.unwrap_or_default())
     }
 
     pub fn take(&mut self, Judgement { holds, reason }: Judgement) {

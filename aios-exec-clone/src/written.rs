@@ -47,9 +47,7 @@ pub async fn apply(
     match (aios_js::run(job).await, host.doubt.get()) {
         (_, Some(why)) => Ok(finding(Verdict::Inconclusive, why.clone())),
         (Ok(_), _) => Ok(finding(Verdict::Pass, None)),
-        (Err(Error::Threw(why)), _) if description.is_empty() => {
-            Ok(finding(Verdict::Violation, Some(why)))
-        }
+
         (Err(Error::Threw(why)), _) => {
             Ok(finding(Verdict::Violation, Some(format!("{description} ({why})"))))
         }

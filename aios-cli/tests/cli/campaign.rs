@@ -74,6 +74,14 @@ fn each_design_rule_can_stop_the_ad() {
             "button.x places an atom",
         ),
         ("ready.yaml", "Slow brewed", "Cheap brew", "heuristic `no-banned-words` (critical)"),
+        ("brand/brand.json", "hurry", "SLOW-brewed", "heuristic `no-banned-words` (critical)"),
+        (
+            "ready.yaml",
+            "Slow brewed",
+            "Best brewed",
+            "`claims-are-supported` (critical): not decided",
+        ),
+        ("brand/artwork.svg", "<svg", "<png", "The artwork is an SVG"),
     ] {
         let project = campaign();
         project.edit(file, old, new);

@@ -78,7 +78,10 @@ fn a_rule_file_that_would_check_less_than_it_says_is_refused() {
         ("- name: a\n  chek: button.text", "did you mean `check`?"),
         ("- name: a\n  check: buton.text === 'a'", "did you mean `button`?"),
         ("- name: a\n  check: [button.a, button.b]", "is no text"),
-        ("- name: a\n  check: !button.position", "this is not valid YAML"),
+        ("- name: a\n  check: !button.position", "in quotes or below `check: |`"),
+        ("- name: a\n  description: A\n  check: !!button", "in quotes or below `check: |`"),
+        ("- name: a\n  check: if (button.a) return 'too long'", "a text is always true"),
+        ("axioms:\n  a: {check: button.a}\nb: {check: button.b}", "`b` stands beside the axioms"),
         ("a: {check: button.a}\na: {check: button.b}", "duplicate entry"),
         ("- name: a\n check: x", "rules.yaml:2"),
         ("a: {severity: low}", "has no `description` or `check`"),
@@ -124,7 +127,7 @@ fn only_open_rules_go_to_the_model_and_it_can_overrule_no_axiom() {
     );
     let [request] = &server.requests()[..] else { panic!("not one call") };
     assert!(
-        request.message(0).contains("check2: clear: It is clear")
+        request.message(0).contains("check2: clear: It is clear (code left it open: two words)")
             && !request.message(0).contains("five letters")
     );
 }
@@ -175,14 +178,31 @@ fn other_outputs_come_from_the_model_guided_by_heuristics_and_held_to_axioms() {
     assert!(second.message(2).contains("axiom `short` (critical): At most five letters"));
 
     project.write("axioms.yaml", KIND);
-    assert_eq!(
-        project
-            .run(&[])
-            .exits(1)
-            .says("give it a `check`, or have the model judge it")
-            .each("attempts"),
-        [1]
-    );
+    project.run(&[]).exits(2).says("nothing can decide the axiom `kind`");
+    project.write("axioms.yaml", "- name: kind\n  check: inconclusive(title)");
+    let ran = project.run(&[]).exits(1).says("give it a `check`, or have the model judge it");
+    assert_eq!(ran.each("attempts"), [1]);
+}
+
+#[test]
+fn validate_finds_rules_that_would_not_be_applied_and_verdicts_that_cannot_be_given() {
+    let both = "heuristics:\n  a: {check: button.a}\naxioms:\n  b: {check: button.b}";
+    for (output, rules, message) in [
+        ("result: object { valid }", both, "only the heuristics of rules.yaml are applied"),
+        ("is_valid: boolean", SHORT, "the `check` of the heuristic `short` never runs"),
+        ("invalid_items: object", SHORT, "no output is a verdict"),
+        (
+            "violations: array<string>",
+            SHORT,
+            "`violations` is `array<object>`, and not `array<string>`",
+        ),
+        ("result: object { valid: string }", SHORT, "`valid` is `boolean`, and not `string`"),
+    ] {
+        let data = format!("**Entrada:**\n- button: object (User Input)\n**Saída:**\n- {output}\n");
+        let project = clone(&data, "- heuristics: rules.yaml").with("rules.yaml", rules);
+        let report = project.aios(&["validate", "workflow.md"]).stdout;
+        assert!(report.contains(message), "{report}");
+    }
 }
 
 #[test]

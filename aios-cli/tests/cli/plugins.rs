@@ -203,6 +203,7 @@ fn no_path_leads_out_of_a_granted_folder() {
     ] {
         project.poke("write", path).exits(1).says(&format!("write {path}"));
     }
+    project.poke("read", "assets/outward").says("it leads out of the granted folder `assets`");
     assert_eq!(project.read("private"), "closed");
     assert!(["new", "made", "assets/new"].iter().all(|name| !project.path(name).exists()));
 }
@@ -331,4 +332,12 @@ fn plugins_are_listed_inspected_and_started() {
     assert!(project.read("my-plugin/workflow.md").contains("plugin: my-plugin@0.1"));
     project.aios(&["plugin", "new", "my-plugin"]).exits(2).says("is not empty");
     project.aios(&["plugin", "new", "My Plugin"]).exits(2).says("cannot name a plugin");
+}
+
+#[test]
+fn an_address_is_no_host() {
+    probe("hosts = ['https://example.com/']")
+        .poke("read", "a")
+        .exits(2)
+        .says("write `NAME` or `NAME:PORT`");
 }

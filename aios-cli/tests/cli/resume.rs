@@ -232,14 +232,7 @@ fn a_state_file_that_cannot_be_written_loses_no_finished_step() {
 
 #[test]
 fn a_journal_in_format_1_opens_whole() {
-    let folder = ".aios/runs/20270102-131606-157604902";
-    let project =
-        Project::empty().with("workflow.md", include_str!("format-1/workflow.md")).with("open", "");
-    std::fs::create_dir_all(project.path(folder)).unwrap();
-    let journal = Connection::open(project.path(folder).join("journal.db")).unwrap();
-    journal.execute_batch(include_str!("format-1/journal.sql")).unwrap();
-    drop(journal);
-
+    let project = recorded("format-1", "20270102-131606-157604902").with("open", "");
     assert_eq!(
         project.aios(&["show", "--json"]).each("error"),
         [json!(null), json!("not open yet")]
@@ -247,4 +240,29 @@ fn a_journal_in_format_1_opens_whole() {
     let resumed = project.resume(&[]).exits(0);
     assert_eq!(resumed.outputs(), json!({"kept": 42, "shout": "AÇÃO"}));
     assert_eq!(resumed.each("attempts"), [1, 3]);
+}
+
+#[test]
+fn a_journal_in_format_2_opens_with_its_costs_questions_and_replies() {
+    let run = "20270102-153824-678e73e38";
+    let project = recorded("format-2", run);
+    project.write(&format!(".aios/runs/{run}/replies/817817f2"), &project.read("reply.json"));
+    project.aios(&["answer", run, "3", "-i", "day=Monday", "--question", "74baf4bb"]).exits(0);
+    let resumed = project.resume(&[]).exits(0);
+    assert_eq!(resumed.outputs(), json!({"title": "Ação", "approved": true, "day": "Monday"}));
+    assert_eq!(
+        (resumed.each("attempts"), &resumed.json()["cost_usd"]),
+        (vec![json!(2), json!(1), json!(1)], &json!(0.5))
+    );
+}
+
+fn recorded(format: &str, run: &str) -> Project {
+    let project = Project::empty().copy(&format!("aios-cli/tests/cli/{format}"), "");
+    let folder = project.path(".aios/runs").join(run);
+    std::fs::create_dir_all(&folder).unwrap();
+    Connection::open(folder.join("journal.db"))
+        .unwrap()
+        .execute_batch(&project.read("journal.sql"))
+        .unwrap();
+    project
 }

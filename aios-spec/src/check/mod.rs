@@ -19,6 +19,7 @@ mod skips;
 mod state;
 mod templates;
 mod tools;
+mod verdict;
 mod versions;
 mod work;
 

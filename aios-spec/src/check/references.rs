@@ -11,7 +11,7 @@ use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::files::FileKind;
 use crate::model::Text;
 use crate::prompt::Handlebars;
-use crate::read::WrittenRule;
+use crate::read::RuleFile;
 use crate::source::Span;
 use crate::types::Schema;
 
@@ -21,7 +21,7 @@ pub struct Opened {
     texts: HashMap<PathBuf, Result<(Arc<String>, Span), String>>,
     /// Each with whether it is wasm.
     pub manifests: HashMap<PathBuf, Result<(Manifest, bool), String>>,
-    pub rules: HashMap<(PathBuf, &'static str), Option<Arc<[WrittenRule]>>>,
+    pub rules: HashMap<(PathBuf, &'static str), Option<Arc<RuleFile>>>,
     pub templates: HashMap<PathBuf, Option<Arc<Handlebars>>>,
     pub schemas: HashMap<PathBuf, Option<Arc<Schema>>>,
 }

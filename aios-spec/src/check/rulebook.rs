@@ -1,21 +1,20 @@
-//! A Clone's heuristics and axioms, and which of its outputs they decide.
+//! A Clone's heuristics and axioms.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use aios_js::{Form, Reading};
-use aios_plugin_api::{Rule, Rulebook, Rules, VerdictPlace};
+use aios_plugin_api::{Rule, Rulebook, Rules};
 
 use super::Checker;
 use super::scope::Scope;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{Output, Task, Text};
+use crate::model::Text;
 use crate::plan::Step;
-use crate::read::{WrittenRule, read_rules};
+use crate::read::{RuleFile, WrittenRule, read_rules};
 use crate::source::Span;
-use crate::types::{Schemas, Type};
+use crate::types::Schemas;
 
-const VERDICT: [&str; 3] = ["valid", "violations", "passed"];
 const PLUGIN_EXTENSIONS: [&str; 3] = ["wasm", "so", "dylib"];
 
 /// A kind of rule, and the severity of one that states none.
@@ -38,12 +37,14 @@ impl Checker<'_> {
                 problem.help("name `heuristics:` or `axioms:` under **Clone Configuration:**"),
             );
         }
+        let [one, other] = [heuristics, axioms].map(|it| it.as_ref().and_then(|it| self.find(it)));
+        let is_one_file = one == other;
         let [heuristics, axioms] =
             [(heuristics, ("heuristics", "warning")), (axioms, ("axioms", "critical"))].map(
                 |(written, kind)| {
                     let rules = written
                         .as_ref()
-                        .and_then(|it| self.rules(it, kind, &scope, &mut step.files));
+                        .and_then(|it| self.rules(it, kind, is_one_file, &scope, &mut step.files));
                     rules.unwrap_or(Rules::Written(Vec::new()))
                 },
             );
@@ -53,55 +54,36 @@ impl Checker<'_> {
             .map(String::from)
             .collect();
         let ai_fallback = task.clone.as_ref().is_some_and(|it| it.ai_fallback);
-        step.rulebook =
-            Some(Arc::new(Rulebook { heuristics, axioms, ai_fallback, verdict, produces, shown }));
+        let rulebook = Rulebook { heuristics, axioms, ai_fallback, verdict, produces, shown };
+        if rulebook.verdict.is_none() {
+            self.check_rules_without_verdict(&rulebook, task.name.span);
+        }
+        step.rulebook = Some(Arc::new(rulebook));
     }
 
-    /// Where the verdict goes, and the outputs that are left to the model.
-    fn divide_outputs(
-        &mut self,
-        task: &Task,
-        schemas: &Schemas,
-    ) -> (Option<VerdictPlace>, Vec<String>) {
-        let says_verdict = |name: &str| VERDICT[..2].contains(&name);
-        let holds_verdict = |output: &&Output| match output.ty.keys(schemas).as_slice() {
-            [] => {
-                output.ty.part("valid", schemas).is_some()
-                    && ["valid", "verdict"].iter().any(|it| output.name.to_lowercase().contains(it))
-            }
-            keys => keys.iter().copied().any(says_verdict),
-        };
-        let names = task.outputs.iter().map(|output| output.name.value.clone());
-        if names.clone().any(|name| says_verdict(&name)) {
-            return (
-                Some(VerdictPlace::Outputs),
-                names.filter(|it| !VERDICT.contains(&it.as_str())).collect(),
-            );
-        }
-        let Some(holder) = task.outputs.iter().find(holds_verdict) else {
-            return (None, names.collect());
-        };
-        if let Type::Object { fields, .. } = schemas.shape(&holder.ty)
-            && let Some(extra) =
-                fields.iter().find(|it| !it.optional && !VERDICT.contains(&it.name.as_str()))
-        {
+    /// With no verdict to report them in, heuristics only guide the model, and axioms must be decided.
+    fn check_rules_without_verdict(&mut self, rulebook: &Rulebook, task: Span) {
+        if let Some(rule) = rulebook.heuristics.written().iter().find(|it| it.check.is_some()) {
             let message = format!(
-                "a verdict has `valid`, `violations` and `passed`, and no `{}`",
-                extra.name
+                "no output is a verdict, so the `check` of the heuristic `{}` never runs",
+                rule.name
             );
-            let help = "make it an output of its own, which the model will give";
-            self.report(Diagnostic::new(Code::BadType, holder.ty.span, message).help(help));
+            let help = "add an output of type `object { valid, violations }`, or make it an axiom";
+            self.report(Diagnostic::new(Code::NotActedOn, task, message).help(help));
         }
-        (
-            Some(VerdictPlace::Output(holder.name.value.clone())),
-            names.filter(|it| *it != *holder.name).collect(),
-        )
+        let open = rulebook.axioms.written().iter().find(|it| it.check.is_none());
+        if let Some(rule) = open.filter(|_| !rulebook.ai_fallback) {
+            let message = format!("nothing can decide the axiom `{}`", rule.name);
+            let help = "give it a `check`, or have the model judge it with `ai_fallback: true`";
+            self.report(Diagnostic::new(Code::BadRules, task, message).help(help));
+        }
     }
 
     fn rules(
         &mut self,
         written: &Text,
         kind: Kind,
+        gives_both_kinds: bool,
         scope: &Scope,
         files: &mut Vec<PathBuf>,
     ) -> Option<Rules> {
@@ -113,9 +95,14 @@ impl Checker<'_> {
         {
             return self.rules_plugin(&path, written.span).map(Rules::Plugin);
         }
-        let rules = self.written_rules(&path, written.span, kind.0)?;
+        let file = self.written_rules(&path, written.span, kind.0)?;
+        if file.has_the_other_kind && !gives_both_kinds {
+            let message = format!("only the {} of {written} are applied", kind.0);
+            let help = "to apply the rest, name it as both `heuristics:` and `axioms:`";
+            self.report(Diagnostic::new(Code::NotActedOn, written.span, message).help(help));
+        }
         Some(Rules::Written(
-            rules.iter().map(|rule| self.compile_rule(rule, kind.1, scope)).collect(),
+            file.rules.iter().map(|rule| self.compile_rule(rule, kind.1, scope)).collect(),
         ))
     }
 
@@ -125,7 +112,7 @@ impl Checker<'_> {
         path: &Path,
         reference: Span,
         kind: &'static str,
-    ) -> Option<Arc<[WrittenRule]>> {
+    ) -> Option<Arc<RuleFile>> {
         let key = (path.to_owned(), kind);
         if !self.opened.rules.contains_key(&key) {
             let (text, file) = self.read(path, reference)?;
@@ -146,7 +133,12 @@ impl Checker<'_> {
         };
         let Some(check) = check else { return rule };
         match scope.read(&check, Form::Check, &|name| name == Rule::INCONCLUSIVE) {
-            Reading::Code(code) => rule.check = Some((code.body, code.names)),
+            Reading::Code(code) => {
+                rule.check = Some((code.body, code.names));
+                if rule.description.is_empty() {
+                    rule.description = format!("This must hold: {check}");
+                }
+            }
             Reading::Prose => {
                 rule.description = format!("{} {check}", rule.description).trim().to_owned()
             }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 /// The default is what rules get that have no table.
 #[derive(Clone, Debug, Deserialize)]
@@ -18,6 +19,7 @@ pub struct PluginConfig {
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
     /// `NAME`, for the scheme's usual port, or `NAME:PORT`.
+    #[serde(deserialize_with = "hosts")]
     pub hosts: Vec<String>,
     pub env: Vec<String>,
 }
@@ -41,5 +43,13 @@ impl Default for PluginConfig {
             hosts: Vec::new(),
             env: Vec::new(),
         }
+    }
+}
+
+fn hosts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let hosts = Vec::<String>::deserialize(deserializer)?;
+    match hosts.iter().find(|host| host.contains(['/', '*', ' '])) {
+        Some(odd) => Err(Error::custom(format!("`{odd}` is no host; write `NAME` or `NAME:PORT`"))),
+        None => Ok(hosts),
     }
 }

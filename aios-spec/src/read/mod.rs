@@ -12,7 +12,7 @@ mod task;
 mod values;
 
 pub(crate) use quantity::{exact_duration, is_free};
-pub(crate) use rules::{WrittenRule, read_rules};
+pub(crate) use rules::{RuleFile, WrittenRule, read_rules};
 pub(crate) use values::truth;
 
 use crate::diagnostic::{Code, Diagnostic};

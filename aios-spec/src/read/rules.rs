@@ -14,6 +14,9 @@ const KINDS: [&str; 2] = ["heuristics", "axioms"];
 /// A slip in one of these would turn a rule off, or down.
 const BINDING_KEYS: [&str; 2] = ["check", "severity"];
 
+const QUOTE_IT: &str =
+    "put a `check` that starts with `!` or `[`, or has `: `, in quotes or below `check: |`";
+
 #[derive(Clone)]
 pub(crate) struct WrittenRule {
     pub name: String,
@@ -22,12 +25,13 @@ pub(crate) struct WrittenRule {
     pub check: Option<Text>,
 }
 
+pub(crate) struct RuleFile {
+    pub rules: Vec<WrittenRule>,
+    pub has_the_other_kind: bool,
+}
+
 /// `kind` is the key that the rules may stand under.
-pub(crate) fn read_rules(
-    text: &str,
-    file: Span,
-    kind: &str,
-) -> Result<Vec<WrittenRule>, Diagnostic> {
+pub(crate) fn read_rules(text: &str, file: Span, kind: &str) -> Result<RuleFile, Diagnostic> {
     // YAML keeps no places, so words are looked for again.
     let place_of = |words: &str| {
         let first = words.lines().next().unwrap_or_default();
@@ -43,6 +47,7 @@ pub(crate) fn read_rules(
             file.part(offset..offset + 1),
             format!("this is not valid YAML: {why}"),
         )
+        .help(QUOTE_IT)
     })?;
     let under = |kind| get(whole.as_object()?, kind);
     let entries: Vec<_> = match under(kind).unwrap_or(&whole) {
@@ -56,6 +61,14 @@ pub(crate) fn read_rules(
     if entries.is_empty() {
         let help = "write a list of rules, each with a `name`, a `description` and, if code can decide it, a `check`";
         return Err(refuse("", format!("this file has no {kind}")).help(help));
+    }
+
+    let mut beside = whole.as_object().filter(|_| under(kind).is_some()).into_iter().flatten();
+    let has_a_check = |rule: &Value| rule.as_object().is_some_and(|it| get(it, "check").is_some());
+    if let Some((id, _)) = beside.find(|(_, value)| has_a_check(value)) {
+        let stray =
+            refuse(id, format!("the rule `{id}` stands beside the {kind}, where it is not read"));
+        return Err(stray.help(format!("indent it under `{kind}:`")));
     }
 
     let mut names = HashSet::new();
@@ -75,9 +88,8 @@ pub(crate) fn read_rules(
         }
         let check = words("check").map(|check| Text { span: place_of(&check), value: check });
         let description = words("description").or(words("name").filter(|_| check.is_none()));
-        if get(&fields, "check").is_some_and(|it| it.is_array() || it.is_object()) {
-            return Err(refuse(&name, format!("the `check` of `{name}` is no text"))
-                .help("put it in quotes, or below `check: |`"));
+        if check.is_none() && get(&fields, "check").is_some() {
+            return Err(refuse(&name, format!("the `check` of `{name}` is no text")).help(QUOTE_IT));
         }
         if description.is_none() && check.is_none() {
             let help = format!("if it is no rule, put the rules under `{kind}:`");
@@ -97,7 +109,14 @@ pub(crate) fn read_rules(
             check,
         })
     };
-    entries.into_iter().enumerate().map(read).collect()
+    let is_filled =
+        |rules: &Value| !rules.is_null() && rules.as_array().is_none_or(|it| !it.is_empty());
+    Ok(RuleFile {
+        rules: entries.into_iter().enumerate().map(read).collect::<Result<_, _>>()?,
+        has_the_other_kind: KINDS
+            .into_iter()
+            .any(|other| other != kind && under(other).is_some_and(is_filled)),
+    })
 }
 
 /// In any letter case.

@@ -3,8 +3,9 @@ heuristics:
     severity: critical
     description: The copy uses none of the words that the brand avoids
     check: |
-      const words = Object.values(copy).join(" ").toLowerCase().split(/\P{L}+/u);
-      expect(brand.avoid.filter((word) => words.includes(word))).toEqual([]);
+      const words = (text) => ` ${text.toLowerCase().split(/[^\p{L}\p{N}]+/u).join(" ").trim()} `;
+      const said = words(Object.values(copy).join(" "));
+      expect(brand.avoid.filter((phrase) => said.includes(words(phrase)))).toEqual([]);
 
   - name: no-shouting
     severity: warning
@@ -15,5 +16,5 @@ heuristics:
     severity: critical
     description: Each claim that compares the product with others is backed by the brief
     check: |
-      const claim = `${copy.headline} ${copy.body}`.match(/\b(best|better|fastest|only|strongest)\b|#1/i);
+      const claim = Object.values(copy).join(" ").match(/\b(best|better|fastest|only|strongest)\b|#1/i);
       if (claim) inconclusive(`it says "${claim[0]}"`);

@@ -46,13 +46,23 @@ impl Rule {
     pub const INCONCLUSIVE: &str = "inconclusive";
 }
 
+impl Rules {
+    /// A plugin's rules are not known until it runs.
+    pub fn written(&self) -> &[Rule] {
+        match self {
+            Rules::Written(rules) => rules,
+            Rules::Plugin(_) => &[],
+        }
+    }
+}
+
 impl Rulebook {
     pub fn may_ask_the_model(&self) -> bool {
         self.ai_fallback || !self.produces.is_empty()
     }
 
     pub fn will_ask_the_model(&self) -> bool {
-        let has_prose = |rules: &Rules| matches!(rules, Rules::Written(it) if it.iter().any(|rule| rule.check.is_none()));
+        let has_prose = |rules: &Rules| rules.written().iter().any(|rule| rule.check.is_none());
         !self.produces.is_empty()
             || (self.ai_fallback && (has_prose(&self.heuristics) || has_prose(&self.axioms)))
     }

@@ -56,7 +56,7 @@ impl Grants {
         let place = self.locate(path, settings.read.iter().chain(&settings.write));
         let (folder, rest) = self.require(place, "read", path, "read")?;
         let read = || {
-            let folder = Dir::open_ambient_dir(folder, ambient_authority())?;
+            let folder = Dir::open_ambient_dir(&folder, ambient_authority())?;
             // A pipe would block for ever, and a vast file would take the runner's own memory.
             match folder.metadata(&rest)? {
                 it if !it.is_file() => Err(io::Error::other("it is not a file")),
@@ -66,7 +66,7 @@ impl Grants {
                 _ => folder.read(&rest),
             }
         };
-        read().map_err(|why| format!("cannot read {path}: {why}"))
+        read().map_err(|why| format!("cannot read {path}: {}", self.explain(&why, &folder)))
     }
 
     pub fn write_file(&self, path: &str, content: &[u8]) -> Result<(), String> {
@@ -81,7 +81,16 @@ impl Grants {
                 _ => folder.write(&rest, content),
             }
         };
-        write().map_err(|why| format!("cannot write {path}: {why}"))
+        write().map_err(|why| format!("cannot write {path}: {}", self.explain(&why, &folder)))
+    }
+
+    /// The system's own refusals have a number, and that of a way out has none.
+    fn explain(&self, error: &io::Error, folder: &Path) -> String {
+        if error.kind() != io::ErrorKind::PermissionDenied || error.raw_os_error().is_some() {
+            return error.to_string();
+        }
+        let granted = folder.strip_prefix(&self.root).unwrap_or(folder);
+        format!("it leads out of the granted folder `{}`", granted.display())
     }
 
     /// The granted folder that `path` starts with, and the rest of it. That rest is then opened from

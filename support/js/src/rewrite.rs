@@ -137,7 +137,10 @@ impl<'a> Visit<'a> for Walker<'_> {
 
     fn visit_return_statement(&mut self, statement: &ReturnStatement<'a>) {
         match &statement.argument {
-            Some(value) if self.assertive => self.test(value),
+            Some(value) if self.assertive => {
+                self.flag(slips::complaint(value), statement.span);
+                self.test(value)
+            }
             _ => walk::walk_return_statement(self, statement),
         }
     }

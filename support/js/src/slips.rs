@@ -1,6 +1,6 @@
 //! Valid JavaScript that looks like a test and can never fail. Each answer says how to mend it.
 
-use oxc_ast::ast::{BinaryExpression, CallExpression, Expression};
+use oxc_ast::ast::{BinaryExpression, BinaryOperator, CallExpression, Expression};
 
 use crate::shapes::{as_call, is_comparison, is_known_procedure, method_name, root_name};
 
@@ -19,8 +19,25 @@ pub(crate) fn always_true(expression: &Expression) -> Option<Slip> {
         }
         Expression::RegExpLiteral(_) => "a pattern tests nothing by itself; add `.test(value)`",
         _ if expression.is_function() => "this is a function that nothing calls",
-        _ => return None,
+        _ => return complaint(expression),
     })
+}
+
+/// For a value that would be tested, and that may be words such as "too long".
+pub(crate) fn complaint(expression: &Expression) -> Option<Slip> {
+    const SLIP: Slip = "a text is always true; to fail with a message, `throw new Error(...)`";
+    match expression.without_parentheses() {
+        Expression::StringLiteral(text) => (!text.value.is_empty()).then_some(SLIP),
+        Expression::TemplateLiteral(_) => Some(SLIP),
+        Expression::ConditionalExpression(it) => {
+            complaint(&it.consequent).or_else(|| complaint(&it.alternate))
+        }
+        Expression::LogicalExpression(it) => complaint(&it.right),
+        Expression::BinaryExpression(it) if it.operator == BinaryOperator::Addition => {
+            complaint(&it.left).or_else(|| complaint(&it.right))
+        }
+        _ => None,
+    }
 }
 
 /// For a statement whose value is thrown away.

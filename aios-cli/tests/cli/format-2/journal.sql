@@ -1,0 +1,20 @@
+-- A journal as format 2 wrote it. Every later version must open it, so it is never edited.
+PRAGMA journal_mode = WAL;
+PRAGMA user_version = 2;
+BEGIN TRANSACTION;
+CREATE TABLE record (body TEXT NOT NULL, persisted_values, passing_values);
+INSERT INTO "record" VALUES('{"opened":{"run_id":"20270102-153824-678e73e38","at":"2027-01-02T15:38:24.689440856Z","workflow":"workflow.md","inputs":{},"options":{"jobs":null,"no_cache":false,"allow_unchecked":false,"out":null,"model":null,"budget_usd":null,"record":null,"replay":null},"estimate":{"duration_ms":null,"cost_usd":null},"state_file":"state.json","steps":[{"id":"1","task":"draft","executor":"Agente","rank":0,"max_attempts":2,"stamp":{"definition":"a6cf6840f5cf13fec9928182c48593c1","text":"47bd03c509766bad189f153d9c58e032"}},{"id":"2","task":"review","executor":"Humano","rank":1,"max_attempts":1,"stamp":{"definition":"990dc243f64715e0a9170bf8a87fb4f9"}},{"id":"3","task":"nameADay","executor":"Humano","rank":2,"max_attempts":1,"stamp":{"definition":"af9182b330b856e9f5880479120c56bf"}}]}}',NULL,NULL);
+INSERT INTO "record" VALUES('{"started":{"step":0,"attempt":1,"model":"openai/test"}}',NULL,NULL);
+INSERT INTO "record" VALUES('{"started":{"step":2,"attempt":1}}',NULL,NULL);
+INSERT INTO "record" VALUES('{"asked":{"step":2,"question":{"id":"74baf4bb","phase":null,"criteria":[],"blanks":[{"name":"day","type":"string","required":true}],"asked_at":"2027-01-02T15:38:24.702004821Z","deadline":null,"note":null,"content":{"definition":"af9182b330b856e9f5880479120c56bf"},"is_for_the_model":false,"checks":[],"course":{"supplier":"executor","model":0,"tries":1,"tries_of_others":0,"error":null,"reason":null}}}}',NULL,NULL);
+INSERT INTO "record" VALUES('{"charged":{"step":0,"charge":{"tokens":{"input":10,"output":5},"cost_usd":0.25,"was_answered":true}}}',NULL,NULL);
+INSERT INTO "record" VALUES('{"try_failed":{"step":0,"error":"the output `title` should be `string`, but is 1","cost_usd":0.0,"retry_in_ms":0}}',NULL,NULL);
+INSERT INTO "record" VALUES('{"started":{"step":0,"attempt":2,"model":"openai/test"}}',NULL,NULL);
+INSERT INTO "record" VALUES('{"charged":{"step":0,"charge":{"tokens":{"input":10,"output":5},"cost_usd":0.25,"was_answered":true}}}',NULL,NULL);
+INSERT INTO "record" VALUES('{"settled":{"step":0,"status":"succeeded","duration_ms":19,"cost_usd":0.0,"outputs":[{"name":"title","persisted":true,"is_result":true}]}}','{"title":"Ação"}',NULL);
+INSERT INTO "record" VALUES('{"started":{"step":1,"attempt":1}}',NULL,NULL);
+INSERT INTO "record" VALUES('{"asked":{"step":1,"question":{"id":"817817f2","phase":null,"criteria":[],"blanks":[{"name":"approved","type":"boolean","required":true}],"asked_at":"2027-01-02T15:38:24.711385647Z","deadline":null,"note":null,"content":{"definition":"990dc243f64715e0a9170bf8a87fb4f9","input:title":"9e4ef573da1b9ef78ec54b535cb55da1"},"is_for_the_model":false,"checks":[],"course":{"supplier":"executor","model":0,"tries":1,"tries_of_others":0,"error":null,"reason":null}}}}',NULL,'{"input:title":"Ação"}');
+INSERT INTO "record" VALUES('{"ended":{"status":"waiting","duration_ms":20,"error":null}}',NULL,NULL);
+CREATE TABLE summary (body TEXT NOT NULL);
+INSERT INTO "summary" VALUES('{"run_id":"20270102-153824-678e73e38","workflow":"workflow.md","status":"waiting","started_at":"2027-01-02T15:38:24.689440856Z","duration_ms":20,"steps":3,"cost_usd":0.5}');
+COMMIT;
