@@ -12,6 +12,15 @@ pub enum Exit {
     Interrupted = 130,
 }
 
+impl Exit {
+    /// What a coding agent takes for a hook's refusal.
+    pub const BLOCKED: Exit = Exit::NothingRan;
+
+    pub fn of(has_succeeded: bool) -> Exit {
+        if has_succeeded { Exit::Succeeded } else { Exit::Failed }
+    }
+}
+
 impl From<RunStatus> for Exit {
     fn from(status: RunStatus) -> Exit {
         match status {

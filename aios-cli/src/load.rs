@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use aios_contract::{Board, Foreman, Project};
 use aios_run::{Given, Recording};
 use aios_spec::{Analysis, CONFIG_FILE, Config, Diagnostic, Disk, Files, Severity, Workflow};
 use anyhow::{Context, bail};
@@ -120,4 +121,24 @@ pub fn config(root: &Path) -> anyhow::Result<Arc<Config>> {
     let config =
         if root.join(CONFIG_FILE).exists() { analysis.config(root) } else { Arc::default() };
     refuse(&analysis, CONFIG_FILE, |_| true).map(|()| config)
+}
+
+pub fn is_task_list(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
+}
+
+pub fn board(list: &Path) -> anyhow::Result<Board> {
+    let list = absolute(list)?;
+    let project = Project::of_list(&list);
+    let config = config(&project.root)?;
+    Ok(Board::new(project, &list, config)?)
+}
+
+/// What is left to do of a task list, with the `earlier` steps of a run that is resumed.
+pub fn list_as_workflow(list: &Path, earlier: &[String]) -> anyhow::Result<Option<Workflow>> {
+    let (board, mut analysis) = (board(list)?, analyse(&[])?);
+    let Some(text) = board.as_workflow(earlier)? else { return Ok(None) };
+    analysis.register_plugin(Foreman::NAME, semver::Version::new(1, 0, 0));
+    analysis.add_text(&board.path, &board.project.root, text);
+    workflow(analysis, list, |it| it.severity(false) == Severity::Error).map(Some)
 }

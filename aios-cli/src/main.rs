@@ -9,6 +9,7 @@ mod json;
 mod load;
 mod progress;
 mod question;
+mod runtime;
 mod signals;
 mod summary;
 mod terminal;
@@ -29,7 +30,11 @@ use crate::exit::Exit;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let exit = dispatch(Args::parse()).unwrap_or_else(|error| {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    if commands::is_a_hook_event(&arguments) {
+        return ExitCode::from(commands::answer_event() as u8);
+    }
+    let exit = dispatch(Args::parse_from(arguments)).unwrap_or_else(|error| {
         terminal::report_error(&error);
         Exit::NothingRan
     });
@@ -61,6 +66,8 @@ fn dispatch(args: Args) -> anyhow::Result<Exit> {
         Command::Resume(args) => commands::resume(args),
         Command::Answer(args) => commands::answer(args),
         Command::Plugin(command) => commands::plugin(command),
+        Command::Task(args) => commands::task(args),
+        Command::Hook(command) => commands::hook(command),
         Command::Runs(args) => commands::runs(&args),
         Command::Show(args) => commands::show(&args),
     }

@@ -32,8 +32,9 @@ pub fn tell(text: &str) {
 }
 
 pub fn report_error(error: &anyhow::Error) {
-    let reasons = match error.downcast_ref() {
-        Some(aios_run::Error::Refused(reasons)) => reasons.clone(),
+    let reasons = match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(aios_run::Error::Refused(reasons)), _)
+        | (_, Some(aios_contract::Error::Refused(reasons))) => reasons.clone(),
         _ => vec![format!("{error:#}")],
     };
     for reason in reasons {

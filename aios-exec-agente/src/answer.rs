@@ -1,11 +1,36 @@
 //! Finds the JSON object in what a model said.
 
+use aios_plugin_api::{Cause, Failure, Supervisor};
 use serde_json::{Deserializer, Value};
 
-pub const EMPTY: &str = "the reply is empty";
+use crate::strict;
+
+const EMPTY: &str = "the reply is empty";
+
+/// What is no value goes to the log, so that nothing paid for is lost from sight. One that `has_worked`
+/// on files need say nothing.
+pub fn read(
+    text: String,
+    schema: Option<&Value>,
+    has_worked: bool,
+    supervisor: &dyn Supervisor,
+) -> Result<Value, Failure> {
+    let found = match schema {
+        Some(schema) => find(&text).map(|mut value| {
+            strict::drop_padding(&mut value, &[schema]);
+            value
+        }),
+        None if text.trim().is_empty() && !has_worked => Err(EMPTY.into()),
+        None => Ok(Value::Null),
+    };
+    if schema.is_none() || found.is_err() {
+        supervisor.log(format!("{}\n", text.trim()).as_bytes());
+    }
+    found.map_err(|why| Failure::new(Cause::BadAnswer(text), why))
+}
 
 /// Fences and words around it do no harm. Two different objects do: either might be the answer.
-pub fn find(reply: &str) -> Result<Value, String> {
+fn find(reply: &str) -> Result<Value, String> {
     if let Ok(whole) = serde_json::from_str(reply) {
         return Ok(whole);
     }

@@ -7,7 +7,7 @@ use crate::attachments::Attachments;
 use crate::model::Model;
 use crate::toolbox::Toolbox;
 use crate::wire::{Call, Ending};
-use crate::{answer, call, strict};
+use crate::{answer, call};
 
 const LONGEST_OBJECTION: usize = 8 * 1024;
 
@@ -83,7 +83,9 @@ impl<'c> Conversation<'c> {
         loop {
             let reply = call::send(model, &dialect.body(&self.call), self.supervisor).await?;
             match reply.ending {
-                Ending::Done if reply.tool_calls.is_empty() => return self.answer(reply.text),
+                Ending::Done if reply.tool_calls.is_empty() => {
+                    return answer::read(reply.text, self.call.schema, false, self.supervisor);
+                }
                 Ending::Done | Ending::Paused => {}
                 Ending::CutOff => {
                     let why = "the reply was cut off at the token limit; it must be shorter, or `max_tokens` higher";
@@ -112,28 +114,6 @@ impl<'c> Conversation<'c> {
             }
             self.call.messages.push(reply.message);
             self.call.messages.extend(dialect.results(results));
-        }
-    }
-
-    /// What is no value goes to the log, so that nothing paid for is lost from sight.
-    fn answer(&self, text: String) -> Result<Value, Failure> {
-        let log = || self.supervisor.log(format!("{}\n", text.trim()).as_bytes());
-        let Some(schema) = self.call.schema else {
-            log();
-            return match text.trim() {
-                "" => Err(Failure::new(Cause::BadAnswer(text), answer::EMPTY)),
-                _ => Ok(Value::Null),
-            };
-        };
-        match answer::find(&text) {
-            Ok(mut value) => {
-                strict::drop_padding(&mut value, &[schema]);
-                Ok(value)
-            }
-            Err(why) => {
-                log();
-                Err(Failure::new(Cause::BadAnswer(text), why))
-            }
         }
     }
 }

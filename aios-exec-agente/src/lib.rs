@@ -1,12 +1,14 @@
-//! The Agente executor: one try of a model, with the tools that its step declares.
+//! The Agente executor: one try of a model, with the tools that its step declares, or of a coding agent.
 
 mod answer;
 mod attachments;
 mod call;
+mod coder;
 mod conversation;
 mod limits;
 mod mcp;
 mod model;
+mod price;
 mod provider;
 mod strict;
 mod toolbox;
@@ -22,7 +24,9 @@ use aios_plugin_api::{
 };
 use aios_spec::Config;
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
+use crate::coder::Coder;
 use crate::conversation::{Conversation, Transcript};
 use crate::mcp::Servers;
 use crate::model::{Catalogue, Model};
@@ -31,7 +35,10 @@ use crate::toolbox::Toolbox;
 const USUAL_TOOL_ROUNDS: u32 = 16;
 
 pub struct Agente {
+    config: Arc<Config>,
     catalogue: Catalogue,
+    /// A coding agent builds and tests, which takes a processor.
+    coders: Arc<Semaphore>,
     servers: Servers,
     max_tool_rounds: u32,
     /// By their steps' idempotency keys.
@@ -42,7 +49,12 @@ impl Agente {
     /// Nothing is started or connected to until a step needs it. `jobs` is the run's `-j`, which
     /// raises the usual limit on calls at once.
     pub fn new(config: Arc<Config>, jobs: Option<usize>) -> Agente {
+        let processors = || std::thread::available_parallelism().map_or(1, usize::from);
         Agente {
+            config: config.clone(),
+            coders: Arc::new(Semaphore::new(
+                jobs.unwrap_or_else(processors).min(Semaphore::MAX_PERMITS),
+            )),
             servers: Servers::new(&config.mcp),
             max_tool_rounds: config.max_tool_rounds.unwrap_or(USUAL_TOOL_ROUNDS),
             catalogue: Catalogue::new(config, jobs),
@@ -57,6 +69,11 @@ impl Agente {
     fn model(&self, work: &Work) -> Option<Arc<Model>> {
         let Work::Prompt(prompt) = work else { return None };
         self.catalogue.model(&prompt.model).ok()
+    }
+
+    fn coder(&self, work: &Work) -> Option<Result<Coder, String>> {
+        let Work::Prompt(prompt) = work else { return None };
+        Coder::find(&prompt.model, &self.config)
     }
 
     async fn run(&self, request: &Request, supervisor: &dyn Supervisor) -> Result<Value, Failure> {
@@ -86,6 +103,9 @@ impl Agente {
 
 impl Executor for Agente {
     fn prepare(&self, work: &Work, root: &Path) -> Result<(), String> {
+        if let Some(coder) = self.coder(work) {
+            return coder?.check_installed(root);
+        }
         match work {
             Work::Prompt(prompt) => self.catalogue.model(&prompt.model)?.provider.check_key(),
             Work::Mcp(tool) => self.servers.prepare(&tool.server, root),
@@ -94,20 +114,37 @@ impl Executor for Agente {
     }
 
     fn prepare_to_charge(&self, work: &Work) -> Result<(), String> {
-        self.model(work).map_or(Ok(()), |model| model.check_price())
+        match self.coder(work) {
+            Some(Ok(coder)) => coder.check_price(),
+            _ => self.model(work).map_or(Ok(()), |model| model.check_price()),
+        }
     }
 
     fn fingerprint(&self, work: &Work) -> Option<String> {
-        self.model(work).map(|model| model.fingerprint())
+        match self.coder(work) {
+            Some(Ok(coder)) => Some(coder.fingerprint()),
+            _ => self.model(work).map(|model| model.fingerprint()),
+        }
     }
 
     fn queue(&self, work: &Work) -> Option<BoxFuture<'static, Turn>> {
+        if self.coder(work).is_some() {
+            let coders = self.coders.clone();
+            return Some(Box::pin(async move { Box::new(coders.acquire_owned().await) as Turn }));
+        }
         let model = self.model(work)?;
         Some(Box::pin(async move { model.provider.limits.turn().await }))
     }
 
     fn execute(&self, request: Request, supervisor: Arc<dyn Supervisor>) -> BoxFuture<'_, Outcome> {
         Box::pin(async move {
+            if let (Some(coder), Work::Prompt(prompt)) = (self.coder(&request.work), &request.work)
+            {
+                return Outcome::free(match coder {
+                    Ok(coder) => coder.run(&request, prompt, &*supervisor).await,
+                    Err(why) => Err(Failure::permanent(why)),
+                });
+            }
             // Each call is charged by itself, so the try costs nothing more.
             Outcome::free(tokio::select! {
                 biased;

@@ -1,4 +1,4 @@
-//! From `PROVIDER/NAME` to a model, and from its usage to a cost.
+//! From `PROVIDER/NAME` to a model.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -7,6 +7,7 @@ use aios_plugin_api::{Charge, Failure};
 use aios_spec::Config;
 use aios_spec::config::{Api, Price};
 
+use crate::price;
 use crate::provider::Provider;
 use crate::wire::Usage;
 
@@ -49,8 +50,7 @@ impl Catalogue {
         // Its models share its limits.
         let shared = known.values().map(|it| &it.provider).find(|it| it.name == provider.name);
         let provider = shared.cloned().unwrap_or_else(|| Arc::new(provider));
-        let price = |name| self.config.prices.get(&format!("{}/{name}", provider.name)).copied();
-        let price = price(name).or_else(|| price("*"));
+        let price = price::of(&self.config, &provider.name, name);
         let model =
             Arc::new(Model { provider, name: name.to_owned(), price, ban: OnceLock::new() });
         known.insert(written.to_owned(), model.clone());
@@ -63,10 +63,7 @@ impl Model {
         if self.price.is_some() || self.provider.api == Api::OpenRouter {
             return Ok(());
         }
-        Err(format!(
-            "{self} has no price, so a budget cannot be kept; under [prices] in aios.toml, add \
-             `\"{self}\" = {{ input = USD, output = USD }}`, for a million tokens each"
-        ))
+        Err(price::missing(&self.to_string()))
     }
 
     /// The same name at another address is another model.
@@ -75,25 +72,8 @@ impl Model {
         format!("{self} {endpoint} {:?} {:?}", settings.temperature, settings.max_tokens)
     }
 
-    /// The provider's own figure comes first.
     pub fn charge(&self, usage: Usage, was_answered: bool) -> Charge {
-        let by_price = |Price { input, output, cached_input, cache_write }| {
-            if input == 0.0 && output == 0.0 {
-                return Some(0.0);
-            }
-            let tokens = usage.tokens?;
-            let fresh =
-                tokens.input.saturating_sub(usage.cached.saturating_add(usage.cache_written));
-            let parts = [
-                (fresh, input),
-                (usage.cached, cached_input.unwrap_or(input)),
-                (usage.cache_written, cache_write.unwrap_or(input)),
-                (tokens.output, output),
-            ];
-            Some(parts.iter().map(|(count, price)| *count as f64 * price).sum::<f64>() / 1e6)
-        };
-        let cost_usd = usage.cost_usd.or_else(|| self.price.and_then(by_price));
-        Charge { tokens: usage.tokens, cost_usd, was_answered }
+        price::charge(self.price, usage, was_answered)
     }
 }
 

@@ -30,6 +30,7 @@ pub use cost::Cost;
 pub use error::Error;
 pub use executors::Executors;
 pub use inputs::Given;
+pub use models::Models;
 pub use notices::{Notice, Notifier};
 pub use observer::Observer;
 pub use people::{Blank, Form, Question, Reply, Signature};

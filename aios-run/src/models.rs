@@ -12,7 +12,7 @@ pub struct Models {
 }
 
 impl Models {
-    pub(crate) fn choose(workflow: &Workflow, options: &Options) -> Models {
+    pub fn choose(workflow: &Workflow, options: &Options) -> Models {
         let list = |text: &str| -> Vec<_> {
             text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(String::from).collect()
         };
@@ -21,6 +21,11 @@ impl Models {
             forced: list(options.model.as_deref().unwrap_or_default()),
             usual: list(&from_environment.unwrap_or_else(|| workflow.config.model.0.join(","))),
         }
+    }
+
+    /// For work that names no model of its own.
+    pub fn first(&self) -> Option<&String> {
+        self.forced.first().or(self.usual.first())
     }
 
     pub(crate) fn of<'m>(&'m self, step: &'m Step) -> &'m [String] {

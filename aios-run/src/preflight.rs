@@ -38,6 +38,10 @@ impl Preflight<'_> {
             if is_supplied {
                 continue;
             }
+            let priced = step.work.iter().filter(|_| self.has_budget);
+            lacking.extend(
+                priced.filter_map(|work| self.executors.of(work)?.prepare_to_charge(work).err()),
+            );
             for executor in step.task.executors().filter(|it| !self.executors.serves(*it, step)) {
                 unserved.entry(executor).or_default().push(step.task.label());
             }

@@ -1,6 +1,6 @@
 //! Starting and resuming runs: the crate's front door.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::pin::pin;
@@ -164,6 +164,8 @@ impl<'w> Run<'w> {
         let askers = plan.ids().filter(|id| plan[*id].may_ask_a_person());
         let jobs = Jobs {
             plan,
+            config: &workflow.config,
+            contracts: RefCell::default(),
             workflow: path.display().to_string(),
             run_inputs: inputs.all,
             generations,

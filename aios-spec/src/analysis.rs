@@ -82,6 +82,13 @@ impl<'f> Analysis<'f> {
         Ok(())
     }
 
+    /// Checks a workflow that was made from the file at `path`, as if it stood in `folder`.
+    pub fn add_text(&mut self, path: &Path, folder: &Path, text: String) {
+        let text = Arc::new(text);
+        let tasks = read_tasks(&text, self.sources.add(path, text.clone()), &mut self.diagnostics);
+        self.check(path, folder, tasks);
+    }
+
     pub fn count(&self, severity: Severity, strict: bool) -> usize {
         self.diagnostics.iter().filter(|it| it.severity(strict) == severity).count()
     }

@@ -26,3 +26,4 @@ pub use files::{Disk, FileKind, Files};
 pub use plan::{Plan, Step, StepId};
 pub use prompt::Wording;
 pub use source::{Location, Sources, Span, Spanned};
+pub use syntax::fold;

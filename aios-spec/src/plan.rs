@@ -258,6 +258,7 @@ impl Step {
 
     pub fn rolls_back(&self) -> bool {
         self.gates.iter().any(|gate| gate.rollback)
+            || self.task.contract.as_ref().is_some_and(|it| it.rolls_back)
     }
 
     /// That would undo whatever other steps did in it meanwhile.
@@ -266,8 +267,11 @@ impl Step {
             && self.task.inputs.iter().any(|input| input.ty.contains(&Type::Directory))
     }
 
+    /// A contract answers for every change that is made while it is open.
     pub fn runs_alone(&self) -> bool {
-        self.task.performance.runs_alone() || self.rolls_back_a_folder()
+        self.task.performance.runs_alone()
+            || self.rolls_back_a_folder()
+            || self.task.contract.is_some()
     }
 
     /// The files that its outputs are written to, each with its output.

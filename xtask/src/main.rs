@@ -31,7 +31,7 @@ enum Task {
     },
     /// Rebuild the sample plugins whose wasm is committed
     Plugins,
-    /// Check against real model servers, MCP servers and an SMTP server, which it installs
+    /// Check against real servers, linters and coding agents, which it installs
     E2e {
         /// Only the checks whose name contains one of these
         filters: Vec<String>,
@@ -39,12 +39,16 @@ enum Task {
         #[arg(long, default_value = "../shared/tools/smollm_to_gguf.py")]
         converter: PathBuf,
     },
+    /// The part of `e2e` that runs with no network
+    #[command(hide = true)]
+    Isolated { client: e2e::Client, aios: PathBuf, program: PathBuf },
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench { filter, rounds } => bench::run(filter.as_deref().unwrap_or_default(), rounds),
         Task::Corpus { folder } => corpus::run(&folder),
+        Task::Isolated { client, aios, program } => e2e::isolated(client, aios, &program),
         Task::Plugins => plugins::rebuild(),
         Task::E2e { filters, converter } => e2e::run(&filters, converter),
     }

@@ -74,10 +74,14 @@ impl<'a> Project<'a> {
         write(self.path(), name, content)
     }
 
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path()).env_clear().envs(self.environment.clone());
+        command
+    }
+
     pub fn aios(&self, arguments: &[&str]) -> anyhow::Result<Output> {
-        let mut command = Command::new(&self.aios.0);
-        command.args(arguments).current_dir(self.path()).env_clear().envs(self.environment.clone());
-        Ok(command.output()?)
+        Ok(self.command(&self.aios.0).args(arguments).output()?)
     }
 
     pub fn json(&self, arguments: &[&str]) -> anyhow::Result<Value> {
@@ -117,4 +121,16 @@ pub fn write(folder: &Path, name: &str, content: &str) -> anyhow::Result<()> {
 
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A list of one task, `T1`, with these fields and this command under VERIFICATION.
+pub fn task_list(mut fields: Value, command: &str) -> String {
+    let sections = "READ FIRST\nCURRENT STATE\nWORK ITEMS\nACCEPTANCE CRITERIA\nOUTPUT LOCATION\nTASK MANAGEMENT";
+    fields["task_id"] = "T1".into();
+    fields["description"] =
+        format!("{sections}\n{}\nVERIFICATION\n$ {command}", "Work. ".repeat(140)).into();
+    if fields["layer"].is_null() {
+        fields["layer"] = "test".into();
+    }
+    format!("[{fields}]")
 }

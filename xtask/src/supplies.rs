@@ -60,6 +60,22 @@ impl Supplies {
         Ok(venv.join("bin").join(name))
     }
 
+    /// From one of the folders in `xtask/packages`.
+    pub fn node_program(&self, package: &str, name: &str) -> Result<PathBuf> {
+        let (folder, wanted) = (
+            self.folder.join(package),
+            repository().join("xtask/packages").join(package).join("package.json"),
+        );
+        let installed = folder.join("installed.json");
+        if std::fs::read(&installed).ok() != Some(std::fs::read(&wanted)?) {
+            std::fs::create_dir_all(&folder)?;
+            std::fs::copy(&wanted, folder.join("package.json"))?;
+            succeed(Command::new("npm").args(["install", "--silent"]).current_dir(&folder))?;
+            std::fs::copy(wanted, installed)?;
+        }
+        Ok(folder.join("node_modules/.bin").join(name))
+    }
+
     pub fn conda_program(&self, packages: &[&str], name: &str) -> Result<PathBuf> {
         let (prefix, program) =
             (self.folder.join(name), self.folder.join(name).join("bin").join(name));

@@ -1,6 +1,7 @@
 //! `aios graph`
 
 use aios_spec::Code;
+use anyhow::Context;
 
 use crate::args::{Graph, GraphFormat};
 use crate::draw::Drawing;
@@ -11,9 +12,12 @@ use crate::{load, terminal};
 const UNDRAWABLE: [Code; 3] = [Code::NoTask, Code::UnreadableFile, Code::Cycle];
 
 pub fn graph(args: &Graph) -> anyhow::Result<Exit> {
-    let analysis = load::analyse(std::slice::from_ref(&args.path))?;
-    let workflow =
-        load::workflow(analysis, &args.path, |diagnostic| UNDRAWABLE.contains(&diagnostic.code))?;
+    let workflow = if load::is_task_list(&args.path) {
+        load::list_as_workflow(&args.path, &[])?.context("every task of the list is completed")?
+    } else {
+        let analysis = load::analyse(std::slice::from_ref(&args.path))?;
+        load::workflow(analysis, &args.path, |diagnostic| UNDRAWABLE.contains(&diagnostic.code))?
+    };
     let drawing = Drawing::of(&workflow.plan);
     match args.format {
         GraphFormat::Text => terminal::print_text(&drawing.text()),

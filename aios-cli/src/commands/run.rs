@@ -4,12 +4,13 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
+use aios_contract::Foreman;
 use aios_exec_agente::Agente;
 use aios_exec_clone::Emulator;
 use aios_exec_worker::Worker;
 use aios_notify::Channels;
 use aios_plugin_host::Host;
-use aios_run::{Executors, Options, Report, Run, RunFolder, RunStatus, Store};
+use aios_run::{Executors, Models, Options, Report, Run, RunFolder, RunStatus, Store};
 use aios_spec::Workflow;
 use aios_spec::model::ExecutorKind;
 use anyhow::Context;
@@ -21,17 +22,14 @@ use crate::exit::Exit;
 use crate::json::RunJson;
 use crate::progress::Progress;
 use crate::terminal::{self, Stream};
-use crate::{form, load, signals, summary};
-
-/// The embedded JavaScript engine recurses on the threads that run it.
-const THREAD_STACK: usize = 8 << 20;
+use crate::{form, load, runtime, signals, summary};
 
 pub fn run(args::Run { path, dry_run, running }: args::Run) -> anyhow::Result<Exit> {
     let options = options(&running, &Options::default())?;
-    let workflow = load::runnable(&path, options.replay.as_deref())?;
+    let Some(workflow) = workflow(&path, &options, &[])? else { return nothing_left(running.json) };
     let run = Run::prepare(
         &workflow,
-        executors(&workflow, &options),
+        executors(&workflow, &options)?,
         load::given(&running.values)?,
         options,
     )?;
@@ -50,22 +48,58 @@ pub fn resume(args::Resume { run, from, running }: args::Resume) -> anyhow::Resu
         return conclude(report, &claim.folder, store.root(), running.json);
     }
     let options = options(&running, &report.opening.options)?;
-    let workflow =
-        load::runnable(&store.root().join(&report.opening.workflow), options.replay.as_deref())?;
-    let executors = executors(&workflow, &options);
+    let earlier: Vec<_> = report.steps.iter().map(|step| step.info.id.clone()).collect();
+    let Some(workflow) =
+        workflow(&store.root().join(&report.opening.workflow), &options, &earlier)?
+    else {
+        return nothing_left(running.json);
+    };
+    let executors = executors(&workflow, &options)?;
     let run =
         Run::prepare_resumed(&workflow, executors, load::given(values)?, options, claim, &from)?;
     execute(run, &workflow, &running)
 }
 
-fn executors(Workflow { config, .. }: &Workflow, options: &Options) -> Executors {
+/// `None` for a task list with nothing left to do.
+fn workflow(
+    path: &Path,
+    options: &Options,
+    earlier: &[String],
+) -> anyhow::Result<Option<Workflow>> {
+    if !load::is_task_list(path) {
+        return load::runnable(path, options.replay.as_deref()).map(Some);
+    }
+    anyhow::ensure!(
+        options.replay.is_none(),
+        "a task list is proved against the disk, so it cannot be replayed"
+    );
+    load::list_as_workflow(path, earlier)
+}
+
+fn nothing_left(as_json: bool) -> anyhow::Result<Exit> {
+    terminal::tell("Every task of the list is completed.\n");
+    if as_json {
+        terminal::print_json(
+            &json!({ "run_id": null, "status": RunStatus::Succeeded, "outputs": {}, "cost_usd": 0.0, "steps": [] }),
+        )?;
+    }
+    Ok(Exit::Succeeded)
+}
+
+fn executors(workflow: &Workflow, options: &Options) -> anyhow::Result<Executors> {
+    let config = &workflow.config;
     let agente = Arc::new(Agente::new(config.clone(), options.jobs));
+    if load::is_task_list(&workflow.path) {
+        let model = Models::choose(workflow, options).first().cloned().unwrap_or_default();
+        let foreman = Foreman::new(load::board(&workflow.path)?, agente, model)?;
+        return Ok(Executors::default().with_plugin(Foreman::NAME, Arc::new(foreman)));
+    }
     let plugins = Arc::new(Host::new(config.clone()));
-    Executors::default()
+    Ok(Executors::default()
         .with(ExecutorKind::Worker, Arc::new(Worker::new(config.interpreters())))
         .with(ExecutorKind::Clone, Arc::new(Emulator::new(agente.clone(), plugins.clone())))
         .with(ExecutorKind::Agente, agente)
-        .with_plugin_host(plugins)
+        .with_plugin_host(plugins))
 }
 
 /// A resumed run keeps the options that it began with, unless they are given anew.
@@ -104,10 +138,7 @@ fn rehearse(workflow: &Workflow, as_json: bool) -> anyhow::Result<Exit> {
 }
 
 fn execute(run: Run, workflow: &Workflow, running: &Running) -> anyhow::Result<Exit> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .thread_stack_size(THREAD_STACK)
-        .build()?;
+    let runtime = runtime::new()?;
     let interrupt = runtime.block_on(async { signals::listen() })?;
     let (caller, calls) = mpsc::channel();
     let has_forms = form::keyboard::is_at_hand();

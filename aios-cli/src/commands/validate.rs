@@ -3,17 +3,27 @@
 use aios_spec::{Analysis, Severity};
 use serde_json::{Value, json};
 
-use crate::args::{Validate, ValidateFormat};
+use crate::args::{Task, TaskCommand, Validate, ValidateFormat};
 use crate::exit::Exit;
 use crate::{load, terminal, words};
 
 pub fn validate(&Validate { ref paths, strict, format }: &Validate) -> anyhow::Result<Exit> {
+    if let [list] = paths.as_slice()
+        && load::is_task_list(list)
+    {
+        let json = matches!(format, ValidateFormat::Json);
+        return super::task(Task {
+            command: TaskCommand::Validate,
+            list: Some(list.clone()),
+            json,
+        });
+    }
     let analysis = load::analyse(paths)?;
     match format {
         ValidateFormat::Human => print_for_people(&analysis, strict)?,
         ValidateFormat::Json => terminal::print_json(&as_json(&analysis, strict))?,
     }
-    Ok(if analysis.count(Severity::Error, strict) == 0 { Exit::Succeeded } else { Exit::Failed })
+    Ok(Exit::of(analysis.count(Severity::Error, strict) == 0))
 }
 
 fn print_for_people(analysis: &Analysis, strict: bool) -> anyhow::Result<()> {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::project::repository;
 
-const MAY_USE: [(&str, &[&str]); 13] = [
+const MAY_USE: [(&str, &[&str]); 14] = [
     ("aios-plugin", &[]),
     ("aios-http", &[]),
     ("aios-scripted", &[]),
@@ -14,7 +14,8 @@ const MAY_USE: [(&str, &[&str]); 13] = [
     ("aios-process", &[]),
     ("aios-plugin-api", &[]),
     ("aios-spec", &["aios-js", "aios-plugin-api"]),
-    ("aios-run", &["aios-js", "aios-process", "aios-plugin-api", "aios-spec"]),
+    ("aios-contract", &["aios-process", "aios-plugin-api", "aios-spec"]),
+    ("aios-run", &["aios-contract", "aios-js", "aios-process", "aios-plugin-api", "aios-spec"]),
     ("aios-exec-worker", &["aios-js", "aios-process", "aios-plugin-api"]),
     ("aios-exec-agente", &["aios-http", "aios-process", "aios-plugin-api", "aios-spec"]),
     ("aios-plugin-host", &["aios-http", "aios-plugin", "aios-plugin-api", "aios-spec"]),

@@ -2,16 +2,20 @@
 
 mod agente;
 mod architecture;
+mod board;
 mod budget;
 mod cache;
 mod campaign;
 mod checks;
+mod clauses;
 mod clone;
+mod coders;
 mod commands;
 mod data;
 mod failures;
 mod form;
 mod graph;
+mod hooks;
 mod humano;
 mod inputs;
 mod judges;
@@ -24,5 +28,6 @@ mod providers;
 mod replay;
 mod resume;
 mod rollback;
+mod task_lists;
 mod tools;
 mod workers;

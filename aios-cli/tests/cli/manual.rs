@@ -42,7 +42,7 @@ fn the_steps_on_models_people_and_clones_run_as_their_pages_say() {
         assert_eq!(ran.outputs()["verdict"]["valid"], is_valid);
     }
 
-    for config in ["models", "people", "running", "checks", "plugins"]
+    for config in ["models", "people", "running", "checks", "plugins", "contracts"]
         .iter()
         .flat_map(|it| blocks(&format!("docs/{it}.md"), "toml"))
     {
@@ -72,26 +72,18 @@ fn every_diagnostic_is_in_the_manual() {
 #[test]
 fn the_release_report_describes_a_real_history() {
     let project = Project::empty().copy("examples/release-report", "");
-    let git = |arguments: &[&str]| {
-        let mut git = Command::new("git");
-        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments);
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null")
-            .env_remove("GIT_AUTHOR_NAME")
-            .current_dir(project.path("repo"));
-        assert!(git.output().unwrap().status.success(), "git {arguments:?}");
-    };
     project.write("repo/a.txt", "");
-    git(&["init"]);
+    project.git("-C repo init");
     for (number, subject) in ["Start", "feat: add <b>old", "Fix a typo"].into_iter().enumerate() {
         project.write("repo/a.txt", &"line\n".repeat(number));
-        git(&["add", "."]);
-        git(&["commit", "-m", subject]);
+        project.git("-C repo add .");
+        project.git(&format!("-C repo commit -m '{subject}'"));
     }
-    git(&["commit", "--allow-empty", "-m", "Say nothing"]);
+    project.git("-C repo commit --allow-empty -m 'Say nothing'");
     project.aios(&["validate", "--strict", "workflow.md"]).exits(0);
     assert_eq!(project.run(&["-i", "repo=repo"]).exits(0).statuses()[5], "skipped");
 
-    git(&["tag", "v1.4.2", "HEAD~3"]);
+    project.git("-C repo tag v1.4.2 HEAD~3");
     let report =
         project.aios(&["run", "workflow.md", "-i", "repo=repo", "--out", "out"]).exits(0).stdout;
     for expected in [
@@ -104,4 +96,27 @@ fn the_release_report_describes_a_real_history() {
         assert!(report.contains(expected), "{expected:?} is not in:\n{report}");
     }
     assert_eq!(project.read("out/release.md"), report);
+}
+
+#[test]
+fn the_task_list_can_be_followed_by_hand() {
+    let project = Project::empty().copy("examples/task-list", "");
+    let folder = std::path::Path::new(env!("CARGO_BIN_EXE_aios")).with_file_name("");
+    let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+    for line in blocks("examples/task-list/README.md", "sh").concat().lines() {
+        let output = Command::new("sh")
+            .args(["-c", line])
+            .env("PATH", &path)
+            .current_dir(project.path(""))
+            .output()
+            .unwrap();
+        assert_eq!(
+            output.status.code(),
+            Some(line.ends_with("# exits with 1").into()),
+            "{line}: {output:?}"
+        );
+    }
+    assert_eq!(project.status("T2"), "completed");
+    project.write("workflow.md", &blocks("docs/contracts.md", "yaml")[0]);
+    project.aios(&["validate", "--strict", "workflow.md"]).exits(0);
 }

@@ -24,9 +24,8 @@ impl Jobs<'_> {
             return Answer::Produced { outcome, files: Stamp::default() };
         };
         let no_outputs = Values::new();
-        failure
-            .message
-            .extend(self.roll_back(id, &no_outputs).await.map(|news| format!("\n{news}")));
+        let news = [self.abandon_contract(id).await, self.roll_back(id, &no_outputs).await];
+        failure.message.extend(news.iter().flatten().map(|news| format!("\n{news}")));
         Answer::Produced { outcome, files: self.file_values(id, inputs, &no_outputs).await }
     }
 
@@ -37,9 +36,10 @@ impl Jobs<'_> {
         work: Result<Work, String>,
         attempt: u32,
     ) -> Result<Outcome, String> {
-        let (step, work) = (&self.plan[id], work?);
+        let (step, mut work) = (&self.plan[id], work?);
         let prepared = self.prepare_rollback(id, inputs).await;
         prepared.map_err(|error| format!("cannot prepare its files for a rollback: {error}"))?;
+        self.open_contract(id, &mut work).await?;
         let is_a_models = matches!(work, Work::Prompt(_) | Work::Clone { .. });
         let request = Request {
             run_id: self.around.folder.id.clone(),

@@ -5,6 +5,7 @@ mod caching;
 mod caller;
 mod checks;
 mod clock;
+mod contract;
 mod execute;
 mod framing;
 mod prompting;
@@ -14,7 +15,7 @@ mod step_log;
 mod supervision;
 mod verify;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 use std::path::{Path, PathBuf};
@@ -24,7 +25,7 @@ use aios_plugin_api::{Values, Work};
 use aios_spec::model::{ExecutorKind, Phase};
 
 use aios_spec::types::Type;
-use aios_spec::{Disk, FileKind, Files, Plan, StepId};
+use aios_spec::{Config, Disk, FileKind, Files, Plan, StepId};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use checks::Scope;
@@ -61,6 +62,7 @@ impl Surroundings {
 
 pub(crate) struct Jobs<'r> {
     pub plan: &'r Plan,
+    pub config: &'r Config,
     pub around: Arc<Surroundings>,
     /// Names the workflow in the cache.
     pub workflow: String,
@@ -74,6 +76,8 @@ pub(crate) struct Jobs<'r> {
     pub definitions: Stamp,
     /// The stamps of the steps that may ask a person, as they were then.
     pub stamps: HashMap<StepId, Stamp>,
+    /// Of the tries in hand.
+    pub contracts: RefCell<HashMap<StepId, contract::OpenContract>>,
     pub stop: CancellationToken,
     /// A child of `stop`.
     pub end_waits: CancellationToken,

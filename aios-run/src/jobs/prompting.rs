@@ -26,6 +26,7 @@ impl Jobs<'_> {
             schema: self.plan.output_schema(step),
             tools: step.tools.iter().map(|tool| self.offer(tool)).collect(),
             corrections,
+            contract: None,
         })
     }
 

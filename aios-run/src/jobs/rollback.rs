@@ -32,8 +32,12 @@ impl Jobs<'_> {
             let strings = inputs.values().filter_map(|value| value.as_str());
             places.extend(strings.map(PathBuf::from).filter(|path| root.join(path).is_file()));
         }
-        let places =
+        let mut places: Vec<_> =
             places.iter().map(|path| root.join(path).canonicalize()).collect::<Result<_, _>>()?;
+        if let Ok(Some(terms)) = self.terms(id) {
+            let root = root.canonicalize()?;
+            places.extend(terms.paths().map(|path| root.join(path)));
+        }
         in_background(move || snapshot.take(places)).await
     }
 

@@ -26,9 +26,12 @@ impl Jobs<'_> {
         if was_executed && self.plan[id].wording.is_some() {
             problems.extend(self.paths_that_stray(id, inputs, &outputs));
         }
-        let mut checks = Vec::new();
+        let mut checks =
+            self.verify_contract(id).await.map_err(|why| problems.push(why)).unwrap_or_default();
         // Outputs of the wrong type would have failed any post-condition.
         let mut must_roll_back = !problems.is_empty();
+        let contract_rolls_back =
+            self.plan[id].task.contract.as_ref().is_some_and(|it| it.rolls_back);
         if problems.is_empty() {
             let scope = Scope::new(inputs, &outputs);
             for gate in self.plan[id].gates(Phase::Post) {
@@ -36,8 +39,9 @@ impl Jobs<'_> {
                 must_roll_back |= gate.rollback && result.as_ref().is_some_and(CheckResult::blocks);
                 checks.extend(result);
             }
-            problems.extend(CheckResult::objections(&checks));
         }
+        problems.extend(CheckResult::objections(&checks));
+        must_roll_back |= contract_rolls_back && !problems.is_empty();
         if must_roll_back && was_executed {
             problems.extend(self.roll_back(id, &outputs).await);
         }

@@ -192,7 +192,9 @@ impl<'p> Machine<'p> {
             return self.ask_person(id, draft);
         }
         let step = &self.steps[id.index()];
-        let wants_rollback = |(at, gate): (usize, &Gate)| gate.rollback && step.checks[at].blocks();
+        let by_contract = self.plan[id].task.contract.as_ref().is_some_and(|it| it.rolls_back);
+        let wants_rollback =
+            |(at, gate): (usize, &Gate)| (gate.rollback || by_contract) && step.checks[at].blocks();
         match (phase, CheckResult::objections(&step.checks)) {
             (Phase::Acceptance, _) => self.accepted(id),
             (Phase::Post, None) => self.publish(id),

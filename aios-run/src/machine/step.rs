@@ -98,6 +98,7 @@ impl Machine<'_> {
         // A person is asked every time.
         let may_be_cached = planned.task.performance.cacheable
             && planned.executor() != ExecutorKind::Humano
+            && planned.task.contract.is_none()
             && step.cache_stamp.is_none()
             && step.course.supplier == Supplier::Executor;
         if let Some(outputs) = self.settings.recorded.get(&id) {

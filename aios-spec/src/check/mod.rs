@@ -2,6 +2,7 @@
 
 mod absence;
 mod cache_keys;
+mod contract;
 mod fallback;
 mod feeds;
 mod flow;
@@ -69,6 +70,7 @@ pub(crate) fn check(
     for (id, step) in ids.zip(steps) {
         checker.attach_schemas(step);
         checker.attach_tools(step);
+        checker.check_contract(&step.task);
         let problems = checker.diagnostics.len();
         checker.attach_work(step, schemas);
         checker.diagnostics[problems..].iter_mut().for_each(|it| it.in_work_of = Some(id));

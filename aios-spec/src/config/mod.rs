@@ -1,5 +1,6 @@
 //! `aios.toml`.
 
+mod contracts;
 mod models;
 mod notify;
 mod plugins;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+pub use contracts::{Agent, Checker, Companion, Contracts};
 pub use models::{Api, Price, Provider};
 pub use notify::{Email, Hook, Notify, Security};
 pub use plugins::PluginConfig;
@@ -46,6 +48,11 @@ pub struct Config {
     /// By `PROVIDER/NAME`, or `PROVIDER/*`.
     pub prices: BTreeMap<String, Price>,
     pub notify: Notify,
+    pub contracts: Contracts,
+    layers: BTreeMap<String, contracts::WrittenLayer>,
+    pub checkers: BTreeMap<String, Checker>,
+    pub companions: BTreeMap<String, Companion>,
+    pub agents: BTreeMap<String, Agent>,
     #[serde(skip)]
     span: Span,
 }

@@ -63,6 +63,7 @@ codes! {
         UnknownTool = "unknown-tool",
         BadPlugin = "bad-plugin",
         BadRules = "bad-rules",
+        BadContract = "bad-contract",
         VersionMismatch = "version-mismatch",
         NothingToRun = "nothing-to-run",
     }

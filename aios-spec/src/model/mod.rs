@@ -1,6 +1,7 @@
 //! A task as its author declared it. Nothing here is resolved or checked against anything else.
 
 mod checklist;
+mod contract;
 mod data;
 mod policy;
 mod resources;
@@ -8,6 +9,7 @@ mod task;
 
 pub use checklist::{Check, Phase};
 
+pub use contract::{Contract, ExpectedFile, Op, StepContract, member, outside, texts};
 pub use data::{Destination, Input, Origin, Output, StepRef, root_of};
 pub use policy::{Backoff, ErrorHandling, Performance, Retry, Strategy};
 pub use resources::{CloneConfiguration, Script, Template, TemplateKind, Tool};

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Check, CloneConfiguration, ErrorHandling, Input, Output, Performance, Script, StepRef,
-    Template, Text, Tool,
+    Check, CloneConfiguration, ErrorHandling, Input, Output, Performance, Script, StepContract,
+    StepRef, Template, Text, Tool,
 };
 use crate::source::Spanned;
 
@@ -36,6 +36,7 @@ pub struct Task {
     pub error_handling: ErrorHandling,
     pub metadata: Metadata,
     pub clone: Option<Box<CloneConfiguration>>,
+    pub contract: Option<Box<StepContract>>,
     /// A hash of the task's keys and values. It is taken from the text, not from this model, so
     /// that a journal's stamps stay valid when the model grows.
     pub digest: [u8; 32],

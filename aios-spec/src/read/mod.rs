@@ -1,6 +1,7 @@
 //! Tree to model.
 
 mod checklist;
+mod contract;
 mod data;
 mod policy;
 mod quantity;

@@ -3,12 +3,13 @@
 use semver::VersionReq;
 
 use super::Reader;
+use super::contract::is_contract;
 use super::record::Record;
 use super::values::{lookup, without_remark};
 use crate::diagnostic::Code;
 use crate::model::{ExecutorKind, Layer, Task, Text};
 use crate::source::{Span, Spanned};
-use crate::syntax::{Block, Entry, Key, Scalar, Section, fold};
+use crate::syntax::{Block, Entry, Key, Scalar, Section, fold, is_contract_title};
 
 const HEADER: &[Key] = &[
     Key::Task,
@@ -169,7 +170,14 @@ impl Reader<'_> {
         for (index, section) in block.sections.iter().enumerate() {
             self.in_chapter = section.is_chapter;
             let Some(key) = section.key else {
-                self.unknown_section(section);
+                match (is_contract(section), &task.contract) {
+                    (true, Some(first)) => {
+                        self.duplicate("**Contract:**", section.title.span, first.span)
+                    }
+                    (true, None) => task.contract = Some(Box::new(self.contract(section))),
+                    _ if section.is_chapter && is_contract_title(section.title.raw) => {}
+                    _ => self.unknown_section(section),
+                }
                 continue;
             };
             let earlier = block.sections[..index].iter().rev().take(Key::SECTIONS.len());
@@ -239,8 +247,10 @@ fn digest(block: &Block) -> [u8; 32] {
     let mut text = String::new();
     add(&mut text, &block.header);
     for section in &block.sections {
-        if let Some(key) = section.key {
-            text.extend([key.name(), "\0", section.inline.raw, "\0"]);
+        if let Some(name) =
+            section.key.map(Key::name).or(is_contract(section).then_some("Contract"))
+        {
+            text.extend([name, "\0", section.inline.raw, "\0"]);
             add(&mut text, &section.entries);
         }
     }

@@ -3,7 +3,7 @@
 use super::block::{Block, Section, identity_key};
 use super::entry::Entry;
 use super::heading::{StepHeading, bare_title};
-use super::key::Key;
+use super::key::{Key, is_contract_title};
 use super::scalar::Scalar;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,9 +62,10 @@ impl<'t> Builder<'t> {
         let key = Key::of(title.raw).filter(|key| Key::SECTIONS.contains(key));
         let meant = key.or_else(|| Key::nearest(title.raw, Key::SECTIONS));
         self.in_chapter = true;
-        match meant.filter(|meant| !self.has(*meant)) {
-            Some(_) => self.open_section(key, title, title.part(&title.raw[..0])),
-            None => self.place = Place::Elsewhere,
+        if meant.is_some_and(|meant| !self.has(meant)) || is_contract_title(title.raw) {
+            self.open_section(key, title, title.part(&title.raw[..0]));
+        } else {
+            self.place = Place::Elsewhere;
         }
     }
 
@@ -102,6 +103,13 @@ impl<'t> Builder<'t> {
                 if at_margin && !(self.in_chapter && entry.is_paragraph()) =>
             {
                 self.block.header.push(entry);
+            }
+            None if at_margin
+                && entry.label.is_some()
+                && entry.value.is_empty()
+                && is_contract_title(title.raw) =>
+            {
+                self.open_section(None, title, entry.value);
             }
             _ if !is_inside => self.block.strays.push(entry),
             _ if at_margin && identity_key(&entry).is_some() && !self.in_chapter => {

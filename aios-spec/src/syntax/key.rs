@@ -95,6 +95,9 @@ keys! {
     CreatedAt = "created_at" | "created",
     UpdatedAt = "updated_at" | "updated",
 
+    RequiredReads = "required_reads",
+    FilesExpected = "files_expected",
+
     Heuristics = "heuristics",
     Axioms = "axioms",
     AiFallback = "ai_fallback",
@@ -153,6 +156,7 @@ impl Key {
             Key::Blocker | Key::Validation | Key::Rollback => "an item of **Checklist:**",
             Key::Cacheable | Key::Parallelizable | Key::SkippableWhen => "**Performance:**",
             Key::Dependencies => "**Metadata:**",
+            Key::RequiredReads | Key::FilesExpected => "**Contract:**",
             Key::Strategy
             | Key::Fallback
             | Key::AbortWorkflow
@@ -175,6 +179,11 @@ impl Key {
     pub fn is_phase(self) -> bool {
         matches!(self, Key::PreConditions | Key::PostConditions | Key::Acceptance)
     }
+}
+
+/// It is no `Key`: `contract` is a common name for a value, and `Contact` a common heading.
+pub fn is_contract_title(title: &str) -> bool {
+    ["contract", "contrato"].iter().any(|it| it.eq_ignore_ascii_case(title))
 }
 
 /// Drops case, accents, spaces and punctuation.

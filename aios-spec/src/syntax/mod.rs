@@ -10,6 +10,6 @@ mod scalar;
 
 pub use block::{Block, Found, Section, scan};
 pub use entry::{Entry, Label};
-pub use key::{Key, fold};
+pub use key::{Key, fold, is_contract_title};
 
 pub use scalar::{Scalar, dedent};

@@ -19,6 +19,8 @@ pub struct Prompt {
     pub tools: Vec<Offer>,
     /// Earlier answers that were refused, oldest first.
     pub corrections: Vec<Correction>,
+    /// The id of the contract that the work is held to.
+    pub contract: Option<String>,
 }
 
 impl Prompt {

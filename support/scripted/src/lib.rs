@@ -110,8 +110,11 @@ async fn respond(
     }
     tokio::time::sleep(delay).await;
     shared.open.fetch_sub(1, Ordering::SeqCst);
-    let head = http::Response::builder().status(status).header("content-type", "application/json");
-    let head = headers.into_iter().fold(head, |head, (name, value)| head.header(name, value));
+    let is_typed = headers.iter().any(|(name, _)| *name == "content-type");
+    let headers =
+        headers.into_iter().chain((!is_typed).then(|| ("content-type", "application/json".into())));
+    let head = http::Response::builder().status(status);
+    let head = headers.fold(head, |head, (name, value)| head.header(name, value));
     head.body(body.as_str().map_or_else(|| body.to_string(), String::from).into()).unwrap()
 }
 

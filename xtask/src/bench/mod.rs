@@ -1,6 +1,7 @@
 //! Times whole processes with default settings, in turns, and checks the result of each.
 
 mod cases;
+mod hooks;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -12,6 +13,9 @@ use anyhow::{Context, ensure};
 use crate::product::{Aios, cache_home};
 use cases::Case;
 
+/// If a project has this file, it is what a program reads.
+const STDIN: &str = "stdin.log";
+
 pub fn run(filter: &str, rounds: usize) -> anyhow::Result<()> {
     let bench = Bench { aios: Aios::build("release")?, path: path_without_shims()? };
     println!("| Work | aios | make | Ratio |\n|---|--:|--:|--:|");
@@ -20,6 +24,11 @@ pub fn run(filter: &str, rounds: usize) -> anyhow::Result<()> {
         let beside =
             make.map(|make| format!("{} | {:.2}", millis(make), aios.div_duration_f64(make)));
         println!("| {} | {} | {} |", case.name, millis(aios), beside.unwrap_or(" | ".into()));
+    }
+    if hooks::NAME.contains(filter) {
+        for (name, time) in bench.hooks(rounds.max(1))? {
+            println!("| {name} | {} |  |  |", millis(time));
+        }
     }
     Ok(())
 }
@@ -63,7 +72,7 @@ impl Bench {
         command
             .args(arguments)
             .current_dir(folder)
-            .stdin(Stdio::null())
+            .stdin(std::fs::File::open(folder.join(STDIN)).map_or(Stdio::null(), Stdio::from))
             .stderr(std::fs::File::create(&log)?);
         // Cargo points the loader at its own folders, which would slow every process that starts.
         command.env("PATH", &self.path).env_remove("LD_LIBRARY_PATH").env_remove("AIOS_MODEL");

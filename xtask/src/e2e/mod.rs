@@ -1,10 +1,14 @@
 //! Checks against real programs that are too heavy to install for `cargo test`.
 
+mod clients;
 mod guests;
+mod linters;
 mod models;
 mod services;
 
 use std::path::PathBuf;
+
+pub use clients::{Client, isolated};
 
 use crate::checks::{Check, run_all};
 use crate::product::Aios;
@@ -22,6 +26,10 @@ const CHECKS: &[Check<World>] = &[
     ("a model calls MCP servers over stdio and HTTP", services::mcp),
     ("a plugin in Rust builds and runs, as wasm and native", guests::rust),
     ("a plugin in Python builds and runs", guests::python),
+    ("each layer's linters pass good code and fail bad code", linters::checkers),
+    ("Claude Code is held to its contract", |world| clients::check(world, Client::Claude)),
+    ("Codex is held to its contract", |world| clients::check(world, Client::Codex)),
+    ("Gemini is held to its contract", |world| clients::check(world, Client::Gemini)),
     ("llama-server answers, judges and is replayed", models::llama),
     ("Ollama answers, and refuses what it would have to cut", models::ollama),
 ];

@@ -1,10 +1,14 @@
 //! The command line. These comments are its help text.
 
+mod tasks;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use unicode_normalization::UnicodeNormalization;
+
+pub use tasks::{Hook, Task, TaskCommand};
 
 const EXIT_CODES: &str = "Exit codes: 0 succeeded; 1 failed; 2 nothing ran, because the call, the workflow \
     or the inputs are wrong; 3 waiting for a person; 130 interrupted.";
@@ -31,7 +35,7 @@ pub enum Command {
     Validate(Validate),
     /// Draw a workflow, with its critical path and estimates
     Graph(Graph),
-    /// Run a workflow file, one task file or a folder of tasks
+    /// Run a workflow file, one task file, a folder of tasks or a task list
     Run(Run),
     /// Carry on a run that failed, was interrupted or has been answered
     Resume(Resume),
@@ -41,6 +45,11 @@ pub enum Command {
     Runs(Runs),
     /// Show a run's steps, checks and results
     Show(Show),
+    /// Work through a task list, whose tasks are done only when the disk says so
+    Task(Task),
+    /// Hold a coding agent to its task's contract while it works
+    #[command(subcommand)]
+    Hook(Hook),
     /// Write, build and look at plugins
     #[command(subcommand)]
     Plugin(Plugin),

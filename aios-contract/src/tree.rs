@@ -1,0 +1,204 @@
+//! The project's files as they were when a task began, and how they have changed since.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::{Duration, SystemTime};
+
+use ignore::gitignore::GitignoreBuilder;
+use ignore::{WalkBuilder, WalkState};
+use serde::{Deserialize, Serialize};
+
+/// Nobody's work, even where no `.gitignore` says so. Claude Code notes its permissions in the last.
+const ALWAYS_IGNORED: [&str; 7] = [
+    ".git",
+    ".aios",
+    ".aios-*",
+    "node_modules",
+    "__pycache__",
+    ".DS_Store",
+    "/.claude/settings.local.json",
+];
+
+/// Of a file's content, or of a link's target. `None` is for a file that is not there.
+pub type Hash = Option<u128>;
+
+/// Its layout is a part of the sessions' format.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Baseline(HashMap<String, Known>);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Known {
+    hash: u128,
+    /// While it stays the same, so does the content. `None` if the file was too fresh to tell by it.
+    identity: Option<Identity>,
+}
+
+/// The inode, the size, and the time of the last change, which no program can set.
+type Identity = (u64, u64, i64, i64);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    Added,
+    Modified,
+    Removed,
+}
+
+pub struct Tree<'t> {
+    pub root: &'t Path,
+    pub ignore: &'t [String],
+}
+
+impl Tree<'_> {
+    pub fn baseline(&self) -> Baseline {
+        let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        Baseline(HashMap::from_iter(self.scan(|path, metadata| {
+            // A file can change twice within one tick of its file system's clock.
+            let tick = Duration::from_millis(if metadata.ctime_nsec() == 0 { 2000 } else { 20 });
+            let changed = Duration::new(
+                metadata.ctime().try_into().unwrap_or(0),
+                metadata.ctime_nsec() as u32,
+            );
+            let identity = (changed + tick < now).then(|| identity(metadata));
+            Some((path.to_owned(), Known { hash: hash(&self.root.join(path))?, identity }))
+        })))
+    }
+
+    pub fn changes(&self, Baseline(known): &Baseline) -> BTreeMap<String, Change> {
+        let seen = self.scan(|path, metadata| {
+            Some(match known.get_key_value(path) {
+                None => (None, Some((path.to_owned(), Change::Added))),
+                Some((name, it)) if it.identity == Some(identity(metadata)) => (Some(name), None),
+                Some((name, _)) => (Some(name), self.change_in(name, known)),
+            })
+        });
+        let (present, changes): (Vec<_>, Vec<_>) = seen.into_iter().unzip();
+        let mut changes: BTreeMap<_, _> = changes.into_iter().flatten().collect();
+        if present.iter().flatten().count() < known.len() {
+            // They are gone, or have come to be ignored, which hides no change to them.
+            let present: std::collections::HashSet<_> = present.into_iter().flatten().collect();
+            changes.extend(
+                known
+                    .keys()
+                    .filter(|name| !present.contains(name))
+                    .filter_map(|name| self.change_in(name, known)),
+            );
+        }
+        changes
+    }
+
+    fn change_in(&self, path: &str, known: &HashMap<String, Known>) -> Option<(String, Change)> {
+        match hash(&self.root.join(path)) {
+            None => Some((path.to_owned(), Change::Removed)),
+            Some(now) => (now != known[path].hash).then(|| (path.to_owned(), Change::Modified)),
+        }
+    }
+
+    /// Whether `path` may change in any task. It need not exist.
+    pub fn ignores(&self, path: &str) -> bool {
+        let by_git = || {
+            self.walker()
+                .build_matchers()
+                .first_mut()
+                .is_some_and(|it| it.matched(path, false).is_ignore())
+        };
+        self.own_patterns().matched_path_or_any_parents(path, false).is_ignore() || by_git()
+    }
+
+    pub fn own_patterns(&self) -> ignore::gitignore::Gitignore {
+        let mut patterns = GitignoreBuilder::new(self.root);
+        for pattern in ALWAYS_IGNORED.into_iter().chain(self.ignore.iter().map(String::as_str)) {
+            // A broken pattern ignores nothing, as in git.
+            let _ = patterns.add_line(None, pattern);
+        }
+        patterns.build().unwrap_or_else(|_| ignore::gitignore::Gitignore::empty())
+    }
+
+    fn walker(&self) -> WalkBuilder {
+        let (mut walker, own) = (WalkBuilder::new(self.root), self.own_patterns());
+        // Outside git, its `.gitignore` files still count, but not those of the folders above it.
+        let is_in_git = self.root.ancestors().any(|folder| folder.join(".git").exists());
+        walker
+            .hidden(false)
+            .ignore(false)
+            .require_git(is_in_git)
+            .parents(is_in_git)
+            .current_dir(self.root);
+        walker.filter_entry(move |it| {
+            !own.matched(it.path(), it.file_type().is_some_and(|kind| kind.is_dir())).is_ignore()
+        });
+        walker
+    }
+
+    /// Visits each file and link that is not ignored, on every processor.
+    fn scan<T: Send>(&self, visit: impl Fn(&str, &Metadata) -> Option<T> + Sync) -> Vec<T> {
+        let (sender, found) = mpsc::channel();
+        self.walker().build_parallel().run(|| {
+            let (sender, visit) = (sender.clone(), &visit);
+            Box::new(move |entry| {
+                let visited = entry
+                    .ok()
+                    .filter(|it| {
+                        it.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink())
+                    })
+                    .and_then(|it| {
+                        visit(
+                            &it.path().strip_prefix(self.root).ok()?.to_string_lossy(),
+                            &it.metadata().ok()?,
+                        )
+                    });
+                visited.into_iter().for_each(|it| drop(sender.send(it)));
+                WalkState::Continue
+            })
+        });
+        drop(sender);
+        found.into_iter().collect()
+    }
+}
+
+impl Baseline {
+    pub fn hash_of(&self, path: &str) -> Hash {
+        self.0.get(path).map(|known| known.hash)
+    }
+
+    /// Makes it say that `path` was as `hash` says.
+    pub fn set(&mut self, path: &str, hash: Hash) {
+        match hash {
+            Some(hash) => self.0.insert(path.into(), Known { hash, identity: None }),
+            None => self.0.remove(path),
+        };
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+}
+
+fn identity(metadata: &Metadata) -> Identity {
+    (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+}
+
+/// A file that cannot be read is known by its size and its time.
+pub fn hash(path: &Path) -> Hash {
+    let (metadata, mut hasher) = (path.symlink_metadata().ok()?, blake3::Hasher::new());
+    if let Ok(target) = fs::read_link(path) {
+        hasher.update(b"\0link").update(target.as_os_str().as_encoded_bytes());
+    } else if !metadata.is_file()
+        || File::open(path).and_then(|file| hasher.update_reader(file).map(drop)).is_err()
+    {
+        hasher.update(format!("\0unread {:?}", identity(&metadata)).as_bytes());
+    }
+    hasher.finalize().as_bytes().first_chunk().copied().map(u128::from_le_bytes)
+}
+
+impl std::fmt::Display for Change {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Change::Added => "created",
+            Change::Modified => "changed",
+            Change::Removed => "deleted",
+        })
+    }
+}

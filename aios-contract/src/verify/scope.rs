@@ -1,0 +1,66 @@
+//! Nothing else may change.
+
+use std::collections::BTreeMap;
+
+use super::Clause;
+use crate::error::Error;
+use crate::row::Status;
+use crate::session::{Ending, Session};
+use crate::tree::{Baseline, Change, hash};
+
+const STRAYS_NAMED: usize = 10;
+
+impl Session {
+    /// What has changed that neither this contract, nor that of a task beside it, allows.
+    pub(crate) fn strays(&self, baseline: &Baseline) -> Result<BTreeMap<String, Change>, Error> {
+        let mut changes = self.tree().changes(baseline);
+        changes.retain(|path, _| {
+            !self.terms().paths().any(|own| own == path) && self.record.list.as_ref() != Some(path)
+        });
+        changes.retain(|path, _| !self.overlooked.contains(path));
+        if changes.is_empty() {
+            return Ok(changes);
+        }
+        // The open ones first: one that closes in between is then seen twice, and not missed.
+        let mut others = Session::all(&self.project, true)?;
+        others.extend(Session::all(&self.project, false)?);
+        others.retain(|other| {
+            other.record.ending.as_ref().is_none_or(|ending| ending.at > self.record.since)
+        });
+        changes.retain(|path, _| {
+            let now = hash(&self.project.root.join(path));
+            let answers_for_it = |other: &Session| {
+                let owns_it = match &other.record.ending {
+                    Some(Ending {
+                        status: Status::Completed | Status::NeedsRevision,
+                        files,
+                        ..
+                    }) => files.get(path) == Some(&now),
+                    _ => other.terms().paths().any(|it| it == path),
+                };
+                owns_it
+                    || other.record.list.as_ref() == Some(path)
+                    || other.ledger.excuses(path, now)
+            };
+            !others.iter().any(answers_for_it) && !self.ledger.excuses(path, now)
+        });
+        Ok(changes)
+    }
+}
+
+pub fn scope_clause(strays: &BTreeMap<String, Change>) -> Clause {
+    let named = strays.iter().take(STRAYS_NAMED).map(|(path, how)| format!("{path} was {how}"));
+    let more = strays
+        .len()
+        .checked_sub(STRAYS_NAMED)
+        .filter(|more| *more > 0)
+        .map(|more| format!("and {more} more"));
+    let list = named.chain(more).collect::<Vec<_>>().join(", ");
+    Clause::unless(
+        "scope",
+        "",
+        (!strays.is_empty()).then(|| {
+            format!("{list}, outside the contract; undo that, and leave it to another task")
+        }),
+    )
+}
