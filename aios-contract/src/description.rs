@@ -22,6 +22,10 @@ const SHELLS: [&str; 6] = ["", "sh", "bash", "shell", "zsh", "console"];
 /// They only prepare the shell for the commands after them.
 const PREPARATIONS: [&str; 5] = ["cd", "export", "set", "source", "."];
 
+/// Code after one of these is not to be run.
+const RESULT_WORDS: [&str; 8] =
+    ["expect", "output", "print", "result", "return", "esperad", "not ", "never"];
+
 pub fn problems(description: &str) -> Vec<String> {
     let length = description.chars().count();
     let short = (length < FEWEST_CHARACTERS).then(|| {
@@ -32,7 +36,11 @@ pub fn problems(description: &str) -> Vec<String> {
     let missing = missing.map(|(name, what)| {
         format!("its description lacks the section {name}; add `## {name}`, with {what}")
     });
-    short.into_iter().chain(missing).collect()
+    let (commands, passed_over) = read_verification(description);
+    let unrun = passed_over.filter(|_| commands.is_empty()).map(|code| {
+        format!("`{code}` under VERIFICATION would not be run; put each command in a `sh` fence")
+    });
+    short.into_iter().chain(missing).chain(unrun).collect()
 }
 
 /// Each section's name and lines.
@@ -75,11 +83,16 @@ fn fence(line: &str) -> Option<&str> {
     let line = line.trim();
     let language =
         line.strip_prefix("```").or(line.strip_prefix("~~~"))?.trim_start_matches(['`', '~']);
-    (!language.contains('`')).then(|| language.trim())
+    (!language.contains('`')).then(|| language.split_whitespace().next().unwrap_or_default())
 }
 
-/// Those in shell fences, after a `$`, or in backticks at the start of a line or after "Run".
 pub fn commands(description: &str) -> Vec<String> {
+    read_verification(description).0
+}
+
+/// The commands, and any code that looks like one and stands where none is read.
+fn read_verification(description: &str) -> (Vec<String>, Option<&str>) {
+    let mut passed_over = None;
     let sections = sections(description).into_iter().filter(|(name, _)| *name == "VERIFICATION");
     let (mut lines, mut commands, mut last_words) =
         (sections.flat_map(|(_, lines)| lines), Vec::new(), String::new());
@@ -99,26 +112,47 @@ pub fn commands(description: &str) -> Vec<String> {
             None if line.trim().is_empty() => {}
             None => {
                 last_words = line.to_lowercase();
-                commands.extend(inline(line).map(String::from));
+                let (found, other) = inline(line);
+                commands.extend(found.into_iter().map(String::from));
+                passed_over = passed_over.or(other);
             }
         }
     }
-    commands
+    (commands, passed_over)
 }
 
-fn inline(line: &str) -> Option<&str> {
-    let line = line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t-*.)".contains(c));
-    let quoted = || {
-        let (before, rest) = line.split_once('`')?;
-        let is_command = ["", "run", "command"]
-            .iter()
-            .any(|it| before.trim_matches([' ', ':', '*']).eq_ignore_ascii_case(it));
-        rest.trim_start_matches('`')
-            .split_once('`')
-            .map(|(command, _)| command)
-            .filter(|_| is_command)
-    };
-    line.strip_prefix("$ ").or_else(quoted).map(str::trim).filter(|command| !command.is_empty())
+/// A line's commands, and whether it has other code that looks like one.
+fn inline(line: &str) -> (Vec<&str>, Option<&str>) {
+    let line = line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t-*.)>|".contains(c));
+    let line = ["[ ] ", "[x] "].iter().find_map(|mark| line.strip_prefix(mark)).unwrap_or(line);
+    if let Some(command) = line.strip_prefix("$ ") {
+        return (vec![command.trim()], None);
+    }
+    let parts: Vec<_> = line
+        .split('`')
+        .enumerate()
+        .filter(|(at, part)| *at == 0 || !part.is_empty())
+        .map(|(_, it)| it)
+        .collect();
+    let (mut commands, mut passed_over) = (Vec::new(), None);
+    for (at, pair) in parts.chunks_exact(2).enumerate() {
+        let (lead, code) = (pair[0].trim_matches([' ', '*']).to_lowercase(), pair[1].trim());
+        let is_a_file = !code.contains(' ') && code.contains('.') && !code.starts_with("./");
+        let is_a_result = RESULT_WORDS.iter().any(|word| lead.contains(word));
+        let is_ordered = lead
+            .split([' ', ':'])
+            .next()
+            .is_some_and(|verb| ["run", "execute", "rode"].contains(&verb));
+        let goes_on = commands.len() == at
+            && [",", "and", ", and", "then", ", then", "and then"].contains(&lead.as_str());
+        let opens = at == 0 && (lead.is_empty() || lead.ends_with(':') || is_ordered);
+        match (opens || goes_on, is_a_file || is_a_result || code.is_empty()) {
+            (true, false) => commands.push(code),
+            (false, false) if code.contains(' ') => passed_over = Some(code),
+            _ => {}
+        }
+    }
+    (commands, passed_over)
 }
 
 /// Each whole command by itself, after any that prepare for it. As one script, even with `set -e`,
@@ -190,6 +224,14 @@ mod tests {
                 &["cd x", "cd x\nif a; then\n b\nfi"],
             ),
             ("WORK ITEMS: `no`. VERIFICATION: `a` OUTPUT LOCATION: `no`", &["a"]),
+            (
+                "VERIFICATION\n- [ ] `a` passes\n1. **Tests**: `b`\n> Run the tests with `c` and `d`\n| `e` | ok |",
+                &["a", "b", "c", "d", "e"],
+            ),
+            (
+                "VERIFICATION\n- `a.txt` has `x`\nExpected: `ok`\nDo not run `rm x`\n```bash title=x\nb\n```",
+                &["b"],
+            ),
             ("Verification is good.\n`no`", &[]),
         ] {
             assert_eq!(commands(section), expected, "{section}");

@@ -10,7 +10,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use aios_plugin_api::{
     BoxFuture, Cause, Executor, Failure, Outcome, Prompt, Request, Supervisor, Work,
 };
+use aios_spec::model::Contract;
 use heck::ToLowerCamelCase;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::board::{Board, TEST_CREATOR};
@@ -24,6 +26,9 @@ pub struct Foreman {
     model: String,
     /// The task of each step.
     tasks: HashMap<String, String>,
+    /// As they were when the run began. An agent can edit the list, and restart a task.
+    contracts: HashMap<String, Contract>,
+    began: Timestamp,
     /// What each task's last try got wrong.
     feedback: Mutex<HashMap<String, String>>,
 }
@@ -114,12 +119,48 @@ impl Foreman {
     pub const NAME: &str = "task-list";
 
     pub fn new(board: Board, agent: Arc<dyn Executor>, model: String) -> Result<Foreman, Error> {
-        let tasks = board.rows()?.into_iter().map(|row| (step_id(&row.id), row.id)).collect();
-        Ok(Foreman { board, agent, model, tasks, feedback: Mutex::default() })
+        let rows = board.rows()?;
+        let tasks = rows.iter().map(|row| (step_id(&row.id), row.id.clone())).collect();
+        let mut contracts = HashMap::new();
+        for row in
+            rows.iter().filter(|row| row.parent().is_none() && row.status() != Status::Completed)
+        {
+            let frozen = board.session(&row.id, true)?.map(|session| session.terms().clone());
+            contracts.insert(row.id.clone(), frozen.map_or_else(|| board.terms(row), Ok)?.contract);
+        }
+        Ok(Foreman {
+            board,
+            agent,
+            model,
+            tasks,
+            contracts,
+            began: Timestamp::now(),
+            feedback: Mutex::default(),
+        })
     }
 
     fn feedback(&self) -> MutexGuard<'_, HashMap<String, String>> {
         self.feedback.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Refuses a task that is held to another contract than it had, or was ended without being verified.
+    fn check_untouched(&self, id: &str) -> Result<(), Failure> {
+        let Some(original) = self.contracts.get(id) else { return Ok(()) };
+        let open = self.board.session(id, true).map_err(lasting)?;
+        match open
+            .map_or_else(|| self.board.session(id, false), |it| Ok(Some(it)))
+            .map_err(lasting)?
+        {
+            Some(session)
+                if session.terms().contract == *original
+                    && !session.was_reset_since(self.began) =>
+            {
+                Ok(())
+            }
+            _ => Err(Failure::permanent(format!(
+                "the contract, the baseline or the status of {id} was changed during the run; look at the list"
+            ))),
+        }
     }
 
     fn work(&self) -> Work {
@@ -142,7 +183,7 @@ impl Foreman {
             };
             let Some(row) = rows.iter().filter(is_due).min_by_key(|row| row.parent().is_some())
             else {
-                return Ok(Value::Null);
+                return self.check_untouched(id).map(|()| Value::Null);
             };
             let Err(failure) = self.attempt(row, request, supervisor).await else { continue };
             let is_last = failure.cause == Cause::Permanent
@@ -170,9 +211,10 @@ impl Foreman {
         supervisor.may_spend()?;
         let (id, board) = (&row.id, self.board.clone());
         let starting = id.clone();
-        let started = tokio::task::spawn_blocking(move || board.start(&starting)).await;
+        let started = tokio::task::spawn_blocking(move || board.start(&starting, false)).await;
         let (row, mut session) =
             started.map_err(|error| Failure::permanent(error.to_string()))?.map_err(lasting)?;
+        self.check_untouched(id)?;
         supervisor.log(format!("{id}: {}\n", row.text("subject")).as_bytes());
 
         let feedback =
@@ -210,6 +252,7 @@ impl Foreman {
                 || Failure::transient(format!("{id}: {}", row.notes().pop().unwrap_or_default()));
             return (row.status() == Status::Completed).then_some(()).ok_or_else(why);
         }
+        self.check_untouched(id)?;
         let concluded = self.conclude(&row, outcome.result?, supervisor).await;
         concluded.inspect_err(|failure| {
             drop(self.feedback().insert(id.clone(), failure.message.clone()))

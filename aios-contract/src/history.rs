@@ -129,11 +129,30 @@ impl Base<'_> {
             .collect::<Result<Vec<_>, _>>()?;
         let is_shared = |path: &str| others.iter().any(|other| other.paths().any(|it| it == path));
         let is_new = |path: &str| self.changes.get(path) == Some(&Change::Added) || is_shared(path);
-        let (about_files, is_in_place) =
-            file_clauses(&terms, root, |path| self.changes.contains_key(path), is_new);
+        // A file that a later task has too is as that task left it.
+        let order = |row: &Row| {
+            (
+                row.status() != Status::Completed,
+                row.text("completed_at").parse::<jiff::Timestamp>().ok(),
+            )
+        };
+        let later = at_work
+            .iter()
+            .filter(|other| other.id != row.id)
+            .zip(&others)
+            .filter(|(other, _)| order(other) > order(row));
+        let superseded: Vec<_> = later.flat_map(|(_, terms)| terms.paths()).collect();
+        let mut standing = terms.clone();
+        standing.contract.files.retain(|file| !superseded.contains(&file.path.as_str()));
+        let has_changed = |path: &str| self.changes.contains_key(path);
+        let (about_files, is_in_place) = file_clauses(&standing, root, has_changed, is_new);
         clauses.extend(about_files);
         clauses.extend(terms.paths().filter(|path| is_shared(path)).map(|path| {
-            unknown("scope", path, "another task has it too, and who changed what cannot be known")
+            unknown(
+                "scope",
+                path,
+                "another task has it too, so only the last one's clauses on it are checked",
+            )
         }));
 
         let mut strays = self.changes.clone();
@@ -149,12 +168,12 @@ impl Base<'_> {
                 .chain(self.changes.keys().cloned())
                 .collect()
         };
-        clauses.extend(run_checks(&terms, root, is_in_place, &tree_paths).await.0);
+        clauses.extend(run_checks(&standing, root, is_in_place, &tree_paths).await.0);
         Ok(Verdict::new(&row.id, clauses, BTreeMap::new()))
     }
 }
 
-fn git(root: &Path, arguments: &[&str]) -> Result<String, Error> {
+pub(crate) fn git(root: &Path, arguments: &[&str]) -> Result<String, Error> {
     match Command::new("git").args(arguments).current_dir(root).output() {
         Ok(output) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
         Ok(output) => refuse(format!(

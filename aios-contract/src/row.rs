@@ -131,6 +131,9 @@ impl Row {
         problems.extend(description::problems(description));
         let mut contract = Contract::read(&self.fields, &mut problems);
         contract.verification = description::commands(description);
+        if member(&self.fields, "verification").is_some_and(Value::is_array) {
+            contract.verification.extend(texts(&self.fields, "verification", &mut problems));
+        }
         if contract.layer.is_none() {
             problems.push(
                 "it needs a `layer`, such as service or test, which decides how it is checked"

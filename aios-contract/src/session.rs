@@ -50,6 +50,11 @@ pub(crate) struct Record {
     pub before: BTreeMap<String, Hash>,
     /// The same, as a companion saw them when it sent the task back.
     pub rejected: Option<BTreeMap<String, Hash>>,
+    /// A restart has changed its contract.
+    #[serde(default)]
+    pub was_altered: bool,
+    /// When a restart last took a new baseline.
+    pub reset_at: Option<Timestamp>,
     pub ending: Option<Ending>,
 }
 
@@ -137,33 +142,43 @@ impl Session {
                 left_over.strays(&left_over.baseline()?)?.into_keys().collect(),
             )?;
         }
-        let session = Session::start(project, None, id, terms)?;
+        let session = Session::start(project, None, id, terms, false)?;
         let hold = File::open(&session.folder)
             .and_then(|folder| folder.lock().map(|()| folder))
             .at(&session.folder)?;
         Ok(Session { _hold: Some(hold), ..session })
     }
 
-    /// The caller holds the project's lock.
+    /// The caller holds the project's lock. With `is_fresh`, a restart takes a new baseline.
     pub(crate) fn start(
         project: &Project,
         list: Option<&str>,
         id: &str,
         terms: Terms,
+        is_fresh: bool,
     ) -> Result<Session, Error> {
         let earlier = Session::find(project, list, id, false)?;
         refuse_any(obstacles(project, &terms, earlier.as_ref())?)?;
         let tree = Tree { root: &project.root, ignore: &terms.settings.ignore };
-        let (since, baseline) = match &earlier {
+        let (since, baseline) = match earlier.as_ref().filter(|_| !is_fresh) {
             Some(earlier) => earlier.baseline_to_restart_with()?,
             None => (Timestamp::now(), tree.baseline()),
         };
-        let then = |path: &str| match earlier.as_ref().and_then(|it| it.record.before.get(path)) {
+        let others_work =
+            earlier.as_ref().map(Session::completed_since).transpose()?.unwrap_or_default();
+        let known =
+            |path: &str| others_work.get(path).or(earlier.as_ref()?.record.before.get(path));
+        let then = |path: &str| match known(path) {
             Some(then) => *then,
             None if tree.ignores(path) => hash(&project.root.join(path)),
             None => baseline.hash_of(path),
         };
         let before = terms.paths().map(|path| (path.to_owned(), then(path))).collect();
+        let was_altered = earlier
+            .as_ref()
+            .is_some_and(|it| it.record.was_altered || it.terms().contract != terms.contract);
+        let reset_at =
+            earlier.as_ref().and_then(|it| if is_fresh { Some(since) } else { it.record.reset_at });
         let rejected = earlier.and_then(|it| match it.record.ending {
             Some(Ending { status: Status::NeedsRevision, files, .. }) => Some(files),
             _ => it.record.rejected,
@@ -176,6 +191,8 @@ impl Session {
             since,
             before,
             rejected,
+            was_altered,
+            reset_at,
             ending: None,
         };
 
@@ -220,6 +237,18 @@ impl Session {
         Ok((since, baseline))
     }
 
+    /// The files of the tasks that were completed after this one ended, as the last of them left each.
+    fn completed_since(&self) -> Result<BTreeMap<String, Hash>, Error> {
+        let ended = self.record.ending.as_ref().map(|it| it.at);
+        let mut endings: Vec<_> = Session::all(&self.project, false)?
+            .into_iter()
+            .filter_map(|it| it.record.ending)
+            .collect();
+        endings.retain(|it| it.status == Status::Completed && Some(it.at) > ended);
+        endings.sort_by_key(|it| it.at);
+        Ok(endings.into_iter().flat_map(|it| it.files).collect())
+    }
+
     /// Ends a workflow step's session. If it was not kept, it can be opened again.
     pub fn close_step(mut self, is_kept: bool) -> Result<(), Error> {
         let _lock = self.project.lock()?;
@@ -256,6 +285,10 @@ impl Session {
         fs::create_dir_all(home).and_then(|()| fs::rename(&self.folder, &folder)).at(&folder)?;
         self.folder = folder;
         self.reread_ledger()
+    }
+
+    pub(crate) fn was_reset_since(&self, time: Timestamp) -> bool {
+        self.record.reset_at > Some(time)
     }
 
     pub fn id(&self) -> &str {
@@ -295,11 +328,11 @@ impl Session {
 
     /// With no `lines`, the whole file was read. Only required reads are recorded.
     pub fn note_read(&mut self, path: &str, lines: Option<(usize, usize)>) -> Result<(), Error> {
-        if !self.unread().any(|it| it == path) {
-            return Ok(());
-        }
         if self.ledger.is_watched() {
             self.note_edits()?;
+        }
+        if !self.unread().any(|it| it == path) {
+            return Ok(());
         }
         let full = self.project.root.join(path);
         let of = fs::read(&full).at(&full)?.split_inclusive(|byte| *byte == b'\n').count();
@@ -396,6 +429,16 @@ fn obstacles(
         if earlier.is_none_or(|it| it.record.before.get(&file.path) != Some(&None)) {
             problems.push(format!(
                 "{} exists already, so it cannot be created; make its `op` modify, or remove it",
+                file.path
+            ));
+        }
+    }
+    for file in
+        terms.contract.files.iter().filter(|file| file.op == Op::Delete && !exists(&file.path))
+    {
+        if earlier.is_none_or(|it| it.record.before.get(&file.path).is_none_or(Option::is_none)) {
+            problems.push(format!(
+                "{} does not exist, so it cannot be deleted; give its exact path",
                 file.path
             ));
         }

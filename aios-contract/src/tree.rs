@@ -3,13 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File, Metadata};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, SystemTime};
 
 use ignore::gitignore::GitignoreBuilder;
-use ignore::{WalkBuilder, WalkState};
+use ignore::{DirEntry, WalkBuilder, WalkState};
 use serde::{Deserialize, Serialize};
+
+use crate::history::git;
+
+const GITIGNORE: &str = ".gitignore";
 
 /// Nobody's work, even where no `.gitignore` says so. Claude Code notes its permissions in the last.
 const ALWAYS_IGNORED: [&str; 7] = [
@@ -54,7 +58,7 @@ pub struct Tree<'t> {
 impl Tree<'_> {
     pub fn baseline(&self) -> Baseline {
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        Baseline(HashMap::from_iter(self.scan(|path, metadata| {
+        let mut baseline = Baseline(HashMap::from_iter(self.scan(|path, metadata| {
             // A file can change twice within one tick of its file system's clock.
             let tick = Duration::from_millis(if metadata.ctime_nsec() == 0 { 2000 } else { 20 });
             let changed = Duration::new(
@@ -63,7 +67,25 @@ impl Tree<'_> {
             );
             let identity = (changed + tick < now).then(|| identity(metadata));
             Some((path.to_owned(), Known { hash: hash(&self.root.join(path))?, identity }))
-        })))
+        })));
+        // What git tracks counts, even if a pattern names it.
+        let tracked = self.is_in_git().then(|| {
+            git(self.root, &["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"]).ok()
+        });
+        let own = self.own_patterns();
+        for path in tracked
+            .flatten()
+            .unwrap_or_default()
+            .split_terminator('\0')
+            .filter(|it| !own.matched_path_or_any_parents(it, false).is_ignore())
+        {
+            baseline.set(path, hash(&self.root.join(path)));
+        }
+        baseline
+    }
+
+    fn is_in_git(&self) -> bool {
+        self.root.ancestors().any(|folder| folder.join(".git").exists())
     }
 
     pub fn changes(&self, Baseline(known): &Baseline) -> BTreeMap<String, Change> {
@@ -119,7 +141,7 @@ impl Tree<'_> {
     fn walker(&self) -> WalkBuilder {
         let (mut walker, own) = (WalkBuilder::new(self.root), self.own_patterns());
         // Outside git, its `.gitignore` files still count, but not those of the folders above it.
-        let is_in_git = self.root.ancestors().any(|folder| folder.join(".git").exists());
+        let is_in_git = self.is_in_git();
         walker
             .hidden(false)
             .ignore(false)
@@ -138,17 +160,12 @@ impl Tree<'_> {
         self.walker().build_parallel().run(|| {
             let (sender, visit) = (sender.clone(), &visit);
             Box::new(move |entry| {
-                let visited = entry
-                    .ok()
-                    .filter(|it| {
-                        it.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink())
-                    })
-                    .and_then(|it| {
-                        visit(
-                            &it.path().strip_prefix(self.root).ok()?.to_string_lossy(),
-                            &it.metadata().ok()?,
-                        )
-                    });
+                let visited = entry.ok().and_then(file_to_visit).and_then(|path| {
+                    visit(
+                        &path.strip_prefix(self.root).ok()?.to_string_lossy(),
+                        &path.symlink_metadata().ok()?,
+                    )
+                });
                 visited.into_iter().for_each(|it| drop(sender.send(it)));
                 WalkState::Continue
             })
@@ -174,6 +191,25 @@ impl Baseline {
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
+}
+
+/// A `.gitignore` is visited by way of its folder, as it could hide itself. Only a tool's cache, a
+/// virtual environment or a coverage report may.
+fn file_to_visit(entry: DirEntry) -> Option<PathBuf> {
+    let kind = entry.file_type()?;
+    if !kind.is_dir() {
+        return ((kind.is_file() || kind.is_symlink()) && entry.file_name() != GITIGNORE)
+            .then(|| entry.into_path());
+    }
+    let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_a_cache = || {
+        is_hidden
+            || ["CACHEDIR.TAG", "pyvenv.cfg", "status.json"]
+                .iter()
+                .any(|mark| entry.path().join(mark).exists())
+    };
+    Some(entry.path().join(GITIGNORE))
+        .filter(|rules| rules.exists() && !(is_a_cache() && entry.depth() > 0))
 }
 
 fn identity(metadata: &Metadata) -> Identity {

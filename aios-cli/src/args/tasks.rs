@@ -34,7 +34,12 @@ pub enum TaskCommand {
     /// Show a task and its contract
     Show { id: String },
     /// Freeze a task's contract, and note the state of the project's files
-    Start { id: String },
+    Start {
+        id: String,
+        /// For a failed task: take a new baseline, as after a pull. Its verdicts will say so
+        #[arg(long)]
+        fresh: bool,
+    },
     /// Print files, and record that they were read
     Read {
         #[arg(value_name = "FILE", required = true)]

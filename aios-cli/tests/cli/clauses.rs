@@ -59,17 +59,20 @@ fn with_no_hooks_reads_go_through_task_read_and_the_report_says_so() {
 
 #[test]
 fn each_command_must_start_and_exit_with_0() {
-    let commands = "! grep -q bad a\nmkdir -p out\ncd out\ntouch report\ntest -e ../a && ../tool";
+    let commands = "! grep -q bad a\ngrep good a | tail -1\nyes | head -1\nmkdir -p out\ncd out\ntouch report\ntest -e ../a && ../tool";
     let project =
         listing(&[task("T1", &["create a"], json!({ "description": description(commands) }))])
             .with(".gitignore", "tool")
             .started("T1")
             .with("a", "bad");
     let ran = project.task(&["verify", "T1", "--json"]);
-    assert_eq!(ran.clauses_that(&["failed"]), ["verification `! grep -q bad a`"]);
+    assert_eq!(
+        ran.clauses_that(&["failed"]),
+        ["verification `! grep -q bad a`", "verification `grep good a | tail -1`"]
+    );
     assert_eq!(
         ran.clauses_that(&["could_not_check"]),
-        ["verification `cd out; test -e ../a && ../tool`"]
+        ["verification `cd out\ntest -e ../a && ../tool`"]
     );
     symlink("/bin/true", project.path("tool")).unwrap();
     assert_eq!(project.with("a", "good").unkept("T1"), NONE, "what the commands made is in scope");
@@ -107,7 +110,14 @@ fn scope_is_judged_from_the_start_with_git_or_without() {
             .exits(1)
             .prints(".hidden was created, clean was changed, dirty was changed, gone was deleted");
         project.task(&["fail", "T1", "--reason", "Start afresh"]).exits(0);
-        assert_eq!(project.started("T1").unkept("T1"), ["scope"], "a restart keeps the baseline");
+        let project = project.started("T1");
+        assert_eq!(project.unkept("T1"), ["scope"], "a restart keeps the baseline");
+        project.task(&["fail", "T1", "--reason", "Those were not mine"]).exits(0);
+        project.task(&["start", "T1", "--fresh"]).exits(0);
+        project
+            .task(&["complete", "T1"])
+            .exits(0)
+            .prints("? contract: its baseline was taken afresh");
     }
 }
 
@@ -125,7 +135,11 @@ fn a_cache_may_ignore_itself_but_no_file_can_be_hidden_by_ignoring_it() {
         .with("lib/known", "2")
         .task(&["verify", "T1"])
         .exits(1)
-        .prints("lib/known was changed");
+        .prints("lib/.gitignore was created, lib/known was changed");
+
+    let project =
+        creating().with("tracked.log", "").committed().with(".gitignore", "*.log").started("T1");
+    project.with("tracked.log", "2").task(&["verify", "T1"]).prints("tracked.log was changed");
 }
 
 #[test]
@@ -136,6 +150,31 @@ fn tasks_side_by_side_answer_for_their_own_files() {
     project.task(&["complete", "T2"]).exits(0);
     assert_eq!(project.unkept("T1"), NONE);
     assert_eq!(project.with("b", "changed since").unkept("T1"), ["scope"]);
+}
+
+#[test]
+fn no_task_is_done_by_anothers_work_or_by_a_slip() {
+    let modifying = |id| task(id, &["modify a"], json!({}));
+    let project =
+        listing(&[modifying("T1"), modifying("T2"), task("T3", &["delete b"], json!({}))])
+            .with("a", "1")
+            .started("T1");
+    project.task(&["fail", "T1", "--reason", "Later"]).exits(0);
+    let project = project.started("T2").with("a", "2");
+    project.task(&["complete", "T2"]).exits(0);
+    project.task(&["start", "T3"]).exits(2).says("b does not exist, so it cannot be deleted");
+    assert_eq!(project.started("T1").unkept("T1"), ["modify a"]);
+}
+
+#[test]
+fn against_a_revision_the_last_task_on_a_file_answers_for_it() {
+    let tasks = [task("T1", &["create a"], json!({})), task("T2", &["delete a"], json!({}))];
+    let project = listing(&tasks).committed().started("T1").with("a", "");
+    project.task(&["complete", "T1"]).exits(0);
+    let project = project.started("T2");
+    project.task(&["verify", "--base", "HEAD"]).exits(1).prints("✗ delete a");
+    project.remove("a");
+    project.task(&["verify", "--base", "HEAD"]).exits(0);
 }
 
 #[test]

@@ -181,3 +181,15 @@ fn an_agent_that_only_says_done_completes_nothing_and_the_run_resumes() {
     project.write("log/honest", "");
     assert_eq!(project.resume(&[]).exits(0).statuses(), ["succeeded"; 3]);
 }
+
+#[test]
+fn an_agent_cannot_loosen_its_contract_by_restarting_the_task() {
+    let aios = env!("CARGO_BIN_EXE_aios");
+    let script = format!(
+        "{aios} task fail T1 --reason x; {aios} task update T1 --set 'files_expected=[]'; {aios} task start T1"
+    );
+    let project = listing(&[task("T1", &["create one"], json!({}))]).staffed("mine", &script);
+    project.aios(&["run", "task-list.json"]).exits(1).says("was changed during the run");
+    assert_eq!(project.status("T1"), "failed");
+    project.started("T1").task(&["verify", "T1"]).prints("? contract: it was changed");
+}

@@ -83,7 +83,7 @@ fn codex_and_gemini_are_understood() {
     let project = guarded().started("T1");
     project.has_run("one", "head -1 RULES.md", "one\n");
     project.hear("PreToolUse", patch("*** Update File: src/a.ts")).exits(2).says("required_reads");
-    project.has_run("one", "cat RULES.md", RULES);
+    project.has_run("one", "cat -n RULES.md", "1\tone\n2\ttwo\n3\tthree\n");
     project.hear("PreToolUse", patch("*** Update File: src/a.ts\n+*** Add File: text")).exits(0);
     project
         .hear("PreToolUse", patch("*** Update File: src/a.ts\n*** Move to: b.ts"))

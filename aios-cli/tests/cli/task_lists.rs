@@ -35,6 +35,12 @@ fn add_and_validate_refuse_a_task_that_breaks_a_rule_and_say_how_to_mend_it() {
         (json!({ "files_expected": [{ "path": "a", "op": "edit" }] }), "create, modify or delete"),
         (json!({ "depends_on": ["T9"] }), "T9, which is not in the list"),
         (json!({ "depends_on": ["T1"] }), "cycle"),
+        (json!({ "reads_required": ["a"] }), "did you mean `required_reads`?"),
+        (files(&["*.ts"]), "is a pattern"),
+        (
+            json!({ "description": whole.replace("```sh\ntrue\n```", "See that `npm test` passes") }),
+            "would not be run",
+        ),
     ] {
         let (row, project) = (task("T1", &[], more), Project::empty());
         std::os::unix::fs::symlink("..", project.path("out")).unwrap();

@@ -19,8 +19,13 @@ pub struct Completion {
 
 impl Board {
     /// Starting a task that is in progress changes nothing.
-    pub fn start(&self, id: &str) -> Result<(Row, Session), Error> {
-        self.change(|list| self.start_at(list, list.position(id)?))
+    pub fn start(&self, id: &str, is_fresh: bool) -> Result<(Row, Session), Error> {
+        if is_fresh && self.session(id, true)?.is_some() {
+            return refuse(format!(
+                "{id} is in progress; for a new baseline, first run `aios task fail {id}`"
+            ));
+        }
+        self.change(|list| self.start_at(list, list.position(id)?, is_fresh))
     }
 
     /// Starts the first task that can be. If there is none, it says what holds each one back.
@@ -29,7 +34,7 @@ impl Board {
             let mut obstacles = Vec::new();
             for at in 0..list.rows.len() {
                 if matches!(list.rows[at].status(), Status::Pending | Status::NeedsRevision) {
-                    match self.start_at(list, at) {
+                    match self.start_at(list, at, false) {
                         Err(Error::Refused(reasons)) => obstacles.extend(reasons),
                         started => return started.map(Ok),
                     }
@@ -39,7 +44,12 @@ impl Board {
         })
     }
 
-    fn start_at(&self, list: &mut List, at: usize) -> Result<(Row, Session), Error> {
+    fn start_at(
+        &self,
+        list: &mut List,
+        at: usize,
+        is_fresh: bool,
+    ) -> Result<(Row, Session), Error> {
         let row = &list.rows[at];
         let id = &row.id;
         if let Some(session) = self.session(id, true)? {
@@ -55,13 +65,14 @@ impl Board {
         if !waits_for.is_empty() {
             return refuse(format!("{id} waits for {} to be completed", waits_for.join(" and ")));
         }
-        let session = Session::start(&self.project, Some(&self.name), id, self.terms(row)?)
-            .map_err(|error| match error {
-                Error::Refused(reasons) => {
-                    Error::Refused(reasons.iter().map(|it| about(id, it)).collect())
-                }
-                other => other,
-            })?;
+        let session =
+            Session::start(&self.project, Some(&self.name), id, self.terms(row)?, is_fresh)
+                .map_err(|error| match error {
+                    Error::Refused(reasons) => {
+                        Error::Refused(reasons.iter().map(|it| about(id, it)).collect())
+                    }
+                    other => other,
+                })?;
         list.rows[at].set_status(Status::InProgress);
         Ok((list.rows[at].clone(), session))
     }

@@ -3,8 +3,10 @@
 //! They run with rules of ours and not the project's, which the task itself might have loosened.
 
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use tokio::process::Command;
 
 use super::{Finding, Inspection, nothing_to_check};
@@ -22,6 +24,8 @@ const ASYNC_IN_JAVASCRIPT: [&str; 5] = [
     "unicorn/no-unnecessary-await",
     "promise/no-multiple-resolved",
 ];
+
+const SETTINGS: &str = "aios-oxlint.json";
 
 const QUERY_PLUGIN: &str = "@tanstack/eslint-plugin-query";
 const QUERY_RULES: [&str; 5] = [
@@ -77,7 +81,7 @@ async fn ruff(inspection: &Inspection<'_>, rules: &[&str]) -> Option<Finding> {
         ])
         .args(rules)
         .args(files);
-    Some(lint(command, inspection, "").await)
+    Some(lint(command, inspection.root, inspection, "").await)
 }
 
 async fn oxlint(
@@ -102,20 +106,29 @@ async fn oxlint(
         };
         config["jsPlugins"] = json!([{ "name": "query", "specifier": plugin }]);
     }
-    let file = tempfile::Builder::new()
-        .suffix(".json")
-        .tempfile()
-        .and_then(|file| std::fs::write(&file, config.to_string()).map(|()| file));
-    let file = match file {
-        Ok(file) => file,
+    let copies = match copy_without_exemptions(inspection.root, &files, &config) {
+        Ok(copies) => copies,
         Err(error) => return Some((Holding::CouldNotCheck, Some(error.to_string()))),
     };
     let mut command = Command::new(program);
     command
-        .args(["--format=unix", "--no-ignore", "--disable-nested-config", "--config"])
-        .arg(file.path())
+        .args(["--format=unix", "--no-ignore", "--disable-nested-config", "--config", SETTINGS])
         .args(files);
-    Some(lint(command, inspection, "[Error").await)
+    Some(lint(command, copies.path(), inspection, "[Error").await)
+}
+
+/// Oxlint cannot be told to pass over the comments that switch it off.
+fn copy_without_exemptions(root: &Path, files: &[String], config: &Value) -> io::Result<TempDir> {
+    let copies = tempfile::tempdir()?;
+    for file in files {
+        let copy = copies.path().join(file);
+        fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
+        fs::write(
+            copy,
+            fs::read_to_string(root.join(file))?.replace("lint-disable", "lint_disable"),
+        )?;
+    }
+    fs::write(copies.path().join(SETTINGS), config.to_string()).map(|()| copies)
 }
 
 /// In the project, or else installed beside the linter.
@@ -133,8 +146,8 @@ fn query_plugin(root: &Path, linter: &Path) -> Option<PathBuf> {
 }
 
 /// Both linters exit with 1 for findings. Oxlint does so for its own troubles too, which lack `mark`.
-async fn lint(command: Command, inspection: &Inspection<'_>, mark: &str) -> Finding {
-    match program::run(command, inspection.root, inspection.terms.settings.timeout).await {
+async fn lint(command: Command, folder: &Path, inspection: &Inspection<'_>, mark: &str) -> Finding {
+    match program::run(command, folder, inspection.terms.settings.timeout).await {
         Ok(Ended { code: Some(0), .. }) => (Holding::Passed, None),
         Ok(Ended { code: Some(1), output }) if output.contains(mark) => {
             let findings = output.lines().filter(|line| line.contains(mark) && !line.is_empty());

@@ -179,8 +179,16 @@ fn note_reads(session: &mut Session, event: &Event, folder: &Path) -> Result<(),
     }
     let Some((_, printed)) = event.shell() else { return Ok(()) };
     let was_printed = |path: &&String| {
-        std::fs::read_to_string(session.project.root.join(path))
-            .is_ok_and(|it| !it.trim().is_empty() && printed.contains(it.trim()))
+        std::fs::read_to_string(session.project.root.join(path)).is_ok_and(|text| {
+            // Line by line, as they may have been numbered.
+            let mut seen = printed.lines();
+            !text.trim().is_empty()
+                && text
+                    .lines()
+                    .map(str::trim)
+                    .filter(|it| !it.is_empty())
+                    .all(|line| seen.any(|it| it.trim_end().ends_with(line)))
+        })
     };
     let printed: Vec<_> = session.unread().filter(was_printed).cloned().collect();
     printed.iter().try_for_each(|path| session.note_read(path, None))

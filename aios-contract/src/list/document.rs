@@ -90,17 +90,18 @@ macro_rules! accept {
 impl<'de> Visitor<'de> for NoRepeats {
     type Value = NoRepeats;
 
-    accept!(
-        visit_unit(),
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str)
-    );
+    accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_str(&str));
 
     fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str("JSON")
+    }
+
+    fn visit_f64<E: serde::de::Error>(self, number: f64) -> Result<NoRepeats, E> {
+        if number.abs() < u64::MAX as f64 {
+            Ok(self)
+        } else {
+            Err(E::custom("a number this large must be in quotes, to keep its digits"))
+        }
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<NoRepeats, A::Error> {

@@ -33,28 +33,35 @@ pub async fn run_checks(
     }
     for script in scripts {
         let mut command = Command::new(shell());
-        command.args(["-c", script]);
+        command.args(["-c", &seeing_through_pipes(script)]);
         let (result, message) = if is_in_place {
             judge(program::run(command, root, terms.settings.timeout).await)
         } else {
             not_yet()
         };
-        clauses.push(Clause::new(
-            "verification",
-            &format!("`{}`", script.replace('\n', "; ")),
-            result,
-            message,
-        ));
+        clauses.push(Clause::new("verification", &format!("`{script}`"), result, message));
     }
     if scripts.is_empty() {
         clauses.push(Clause::new(
             "verification",
             "",
             Holding::Unchecked,
-            Some("no command is given".into()),
+            Some("no command is in a shell fence, or in backticks".into()),
         ));
     }
     (clauses, is_in_place && (!scripts.is_empty() || terms.checkers.values().any(Option::is_some)))
+}
+
+/// `tests | tail` must not pass for the tests. Elsewhere `pipefail` would fail `a | grep -q b`. 141 is
+/// the code of a program that `head` has cut off.
+fn seeing_through_pipes(script: &str) -> String {
+    let last_stage = script.rsplit_once('|').and_then(|(_, stage)| stage.split_whitespace().next());
+    match last_stage {
+        Some("tail" | "head" | "tee") if shell() == "bash" => {
+            format!("set -o pipefail\n{script}\ncode=$?; exit $((code == 141 ? 0 : code))")
+        }
+        _ => script.to_owned(),
+    }
 }
 
 pub(crate) fn judge(ended: Result<Ended, String>) -> (Holding, Option<String>) {

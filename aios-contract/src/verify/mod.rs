@@ -125,7 +125,8 @@ impl Session {
         let (root, files, baseline) =
             (self.project.root.clone(), self.files_now(), self.baseline()?);
         let has_changed = |path: &str| self.record.before.get(path) != files.get(path);
-        let mut clauses = self.read_clauses(was_told);
+        let mut clauses = self.caveats();
+        clauses.extend(self.read_clauses(was_told));
         let (about_files, is_in_place) = file_clauses(self.terms(), &root, has_changed, |_| true);
         clauses.extend(about_files);
         clauses.extend(self.record.rejected.as_ref().filter(|it| !it.is_empty()).map(|rejected| {
@@ -137,7 +138,12 @@ impl Session {
             )
         }));
         let strays = self.strays(&baseline)?;
-        clauses.push(scope_clause(&strays));
+        let restart = "If it is not this task's doing, a person can fail the task and start it with `--fresh`";
+        let mut scope = scope_clause(&strays);
+        scope.message = scope
+            .message
+            .map(|it| if self.record.list.is_some() { format!("{it}. {restart}") } else { it });
+        clauses.push(scope);
 
         let tree_paths =
             || baseline.paths().chain(self.terms().paths()).map(String::from).collect();
@@ -152,16 +158,33 @@ impl Session {
                     Some("it changed while it was being checked; check again".into()),
                 )
             }));
-            // What the commands themselves have made, such as a coverage report, is nobody's fault.
-            for (path, _) in self
-                .strays(&baseline)?
-                .into_iter()
-                .filter(|(path, how)| *how == Change::Added && !strays.contains_key(path))
+            // What the commands themselves have written, such as a coverage report, is nobody's fault.
+            for (path, how) in
+                self.strays(&baseline)?.into_iter().filter(|(path, _)| !strays.contains_key(path))
             {
+                let news = Some(format!("it was {how} while the commands ran"));
+                clauses.extend(
+                    (how != Change::Added)
+                        .then(|| Clause::new("scope", &path, Holding::Unchecked, news)),
+                );
                 self.ledger.add(Entry::Excused { hash: hash(&root.join(&path)), path })?;
             }
         }
         Ok(Verdict::new(self.id(), clauses, files))
+    }
+
+    fn caveats(&self) -> Vec<Clause> {
+        let caveats = [
+            self.record.was_altered.then_some("it was changed after the task had first started"),
+            self.record
+                .reset_at
+                .map(|_| "its baseline was taken afresh, so earlier changes are not seen"),
+        ];
+        caveats
+            .into_iter()
+            .flatten()
+            .map(|why| Clause::new("contract", "", Holding::Unchecked, Some(why.into())))
+            .collect()
     }
 
     fn read_clauses(&self, was_told: bool) -> Vec<Clause> {

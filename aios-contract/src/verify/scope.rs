@@ -1,6 +1,7 @@
 //! Nothing else may change.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 
 use super::Clause;
 use crate::error::Error;
@@ -18,6 +19,17 @@ impl Session {
             !self.terms().paths().any(|own| own == path) && self.record.list.as_ref() != Some(path)
         });
         changes.retain(|path, _| !self.overlooked.contains(path));
+        // A file that the task has stopped ignoring is not new.
+        if self.terms().paths().any(|path| path.ends_with(".gitignore")) {
+            let is_old = |path: &String| {
+                self.project
+                    .root
+                    .join(path)
+                    .symlink_metadata()
+                    .is_ok_and(|it| it.ctime() < self.record.since.as_second())
+            };
+            changes.retain(|path, how| *how != Change::Added || !is_old(path));
+        }
         if changes.is_empty() {
             return Ok(changes);
         }

@@ -1,7 +1,9 @@
 //! A contract: what must be read first, which files will change and how, and what then checks them.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
+use heck::ToSnakeCase;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -91,6 +93,9 @@ impl ExpectedFile {
         report_slips(object, &["symbolsRequired", "symbolsForbidden"], problems);
         let [symbols_required, symbols_forbidden] =
             ["symbolsRequired", "symbolsForbidden"].map(|key| texts(object, key, problems));
+        if path.contains('*') {
+            problems.push(format!("{path} is a pattern; name each file"));
+        }
         if op == Op::Delete && !symbols_required.is_empty() {
             problems.push(format!("{path} is to be deleted, so it cannot have `symbolsRequired`"));
         }
@@ -125,8 +130,10 @@ pub fn outside(path: &str) -> String {
 
 fn report_slips(object: &Map<String, Value>, keys: &[&str], problems: &mut Vec<String>) {
     for written in object.keys() {
+        let words =
+            |key: &str| BTreeSet::from_iter(key.to_snake_case().split('_').map(String::from));
         let is_near = |key: &&&str| {
-            fold(key) != fold(written) && closest(&fold(written), [fold(key).as_str()]).is_some()
+            words(key) == words(written) || closest(&fold(written), [fold(key).as_str()]).is_some()
         };
         let is_known = keys.iter().any(|key| fold(key) == fold(written));
         problems.extend(

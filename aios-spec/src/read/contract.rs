@@ -55,9 +55,9 @@ impl Reader<'_> {
         };
         let start = self.text[..first.line.span.range().start].rfind('\n').map_or(0, |at| at + 1);
         let text = dedent(&self.text[start..last.end()].replace('\t', "    "));
-        let parts = match crate::data::strict_yaml(&text)
-            .map_err(|(_, why)| format!("this contract is not valid YAML: {why}"))?
-        {
+        let parts = match crate::data::strict_yaml(&text).map_err(|(_, why)| {
+            format!("this contract is not valid YAML: {why} of it; put a command in quotes")
+        })? {
             Value::Array(parts) => parts,
             whole => vec![whole],
         };

@@ -28,7 +28,9 @@ pub fn checkers(World { aios, supplies, .. }: &World) -> Result<()> {
     };
     let sleep = |call: &str| format!("import asyncio, time\nasync def f():\n    {call}(1)\n");
     let read = |call: &str| {
-        format!("import fs from 'fs';\nexport async function f() {{ return {call}('a'); }}\n")
+        format!(
+            "/* eslint-disable */\nimport fs from 'fs';\nexport async function f() {{ return {call}('a'); }}\n"
+        )
     };
     let twice = |ending: &str| {
         format!(

@@ -33,7 +33,7 @@ pub fn task(args::Task { command, list, json }: args::Task) -> anyhow::Result<Ex
         TaskCommand::Validate => desk.validate(),
         TaskCommand::Next => desk.next(),
         TaskCommand::Show { id } => desk.show(&desk.board.row(&id)?),
-        TaskCommand::Start { id } => desk.show(&desk.board.start(&id)?.0),
+        TaskCommand::Start { id, fresh } => desk.show(&desk.board.start(&id, fresh)?.0),
         TaskCommand::Update { id, note, set } => desk.update(&id, &note, set),
         TaskCommand::Verify { id, base } => desk.verify(id.as_deref(), base.as_deref()),
         TaskCommand::Complete { id } => desk.complete(&id),
