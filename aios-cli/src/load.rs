@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use aios_contract::{Board, Foreman, Project};
 use aios_run::{Given, Recording};
-use aios_spec::{Analysis, CONFIG_FILE, Config, Diagnostic, Disk, Files, Severity, Workflow};
+use aios_spec::{
+    Analysis, CONFIG_FILE, Config, Diagnostic, Disk, Files, Severity, Workflow, closest,
+};
 use anyhow::{Context, bail};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
@@ -14,12 +16,36 @@ use crate::{args, terminal, words};
 
 /// More than this are only counted: `validate` is the place to read them.
 const WARNINGS_SHOWN: usize = 3;
+const ERRORS_SHOWN: usize = 20;
 
 pub fn analyse(paths: &[PathBuf]) -> anyhow::Result<Analysis<'static>> {
+    analyse_for(paths, &[])
+}
+
+/// With `targets`, only those steps and what they need.
+pub fn analyse_for(paths: &[PathBuf], targets: &[String]) -> anyhow::Result<Analysis<'static>> {
     let mut analysis =
         Analysis::new(&Disk, std::env::current_dir().context("cannot find the current folder")?);
+    analysis.aim_at(targets);
     for path in paths {
         analysis.add(&absolute(path)?)?;
+    }
+    if analysis.workflows.is_empty() && !targets.is_empty() {
+        let whole = analyse(paths)?;
+        let tasks: Vec<_> = whole
+            .workflows
+            .iter()
+            .flat_map(|it| &it.plan.steps)
+            .map(|step| step.task.name.as_str())
+            .collect();
+        let slips = targets
+            .iter()
+            .filter(|it| !tasks.contains(&it.as_str()))
+            .find_map(|it| closest(it, &tasks));
+        let help = slips.map_or("`aios graph` lists the tasks".into(), |meant| {
+            format!("did you mean `{meant}`?")
+        });
+        bail!("no workflow there has `{}`; {help}", targets.join("` and `"));
     }
     Ok(analysis)
 }
@@ -52,9 +78,13 @@ pub fn workflow(
 }
 
 /// The workflow at `path`, if it has no error but in the work of steps that `replay` stands in for.
-pub fn runnable(path: &Path, replay: Option<&Path>) -> anyhow::Result<Workflow> {
+pub fn runnable(
+    path: &Path,
+    replay: Option<&Path>,
+    targets: &[String],
+) -> anyhow::Result<Workflow> {
     let recording = replay.map(Recording::read).transpose()?.unwrap_or_default();
-    let mut analysis = analyse(&[path.to_owned()])?;
+    let mut analysis = analyse_for(&[path.to_owned()], targets)?;
     if let [Workflow { plan, .. }] = analysis.workflows.as_slice() {
         analysis
             .diagnostics
@@ -98,20 +128,21 @@ fn mention_lesser_problems(analysis: &Analysis, path: &str) {
     }
 }
 
-fn refuse(
+pub fn refuse(
     analysis: &Analysis,
     shown: &str,
     is_fatal: impl Fn(&Diagnostic) -> bool,
 ) -> anyhow::Result<()> {
     let fatal: Vec<_> = analysis.diagnostics.iter().filter(|it| is_fatal(it)).collect();
-    for diagnostic in &fatal {
+    for diagnostic in fatal.iter().take(ERRORS_SHOWN) {
         terminal::tell(
             &(diagnostic.render(&analysis.sources, false, console::colors_enabled_stderr())
                 + "\n\n"),
         );
     }
     if !fatal.is_empty() {
-        bail!("{shown} has {}", words::count(fatal.len(), "error"));
+        let rest = if fatal.len() > ERRORS_SHOWN { "; `aios validate` shows them all" } else { "" };
+        bail!("{shown} has {}{rest}", words::count(fatal.len(), "error"));
     }
     Ok(())
 }
@@ -135,10 +166,15 @@ pub fn board(list: &Path) -> anyhow::Result<Board> {
 }
 
 /// What is left to do of a task list, with the `earlier` steps of a run that is resumed.
-pub fn list_as_workflow(list: &Path, earlier: &[String]) -> anyhow::Result<Option<Workflow>> {
+pub fn list_as_workflow(
+    list: &Path,
+    earlier: &[String],
+    targets: &[String],
+) -> anyhow::Result<Option<Workflow>> {
     let (board, mut analysis) = (board(list)?, analyse(&[])?);
     let Some(text) = board.as_workflow(earlier)? else { return Ok(None) };
     analysis.register_plugin(Foreman::NAME, semver::Version::new(1, 0, 0));
+    analysis.aim_at(targets);
     analysis.add_text(&board.path, &board.project.root, text);
     workflow(analysis, list, |it| it.severity(false) == Severity::Error).map(Some)
 }

@@ -1,12 +1,14 @@
 //! The `aios` command: arguments in, words and an exit code out. It holds no run policy.
 
 mod args;
+mod ci;
 mod commands;
 mod draw;
 mod exit;
 mod form;
 mod json;
 mod load;
+mod manual;
 mod progress;
 mod question;
 mod runtime;
@@ -18,7 +20,7 @@ mod words;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -61,6 +63,14 @@ fn dispatch(args: Args) -> anyhow::Result<Exit> {
     match args.command {
         Command::Init(args) => commands::init(&args),
         Command::Validate(args) => commands::validate(&args),
+        Command::Explain { code } => commands::explain(code.as_deref()),
+        Command::Migrate(args) => commands::migrate(&args),
+        Command::Lock { paths } => commands::lock(&paths),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "aios", &mut script);
+            terminal::print(|stdout| stdout.write_all(&script)).map(|()| Exit::Succeeded)
+        }
         Command::Graph(args) => commands::graph(&args),
         Command::Run(args) => commands::run(args),
         Command::Resume(args) => commands::resume(args),

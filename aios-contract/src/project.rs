@@ -1,11 +1,10 @@
 //! A project's root, the paths within it, and the place of its tasks' data.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Component, Path, PathBuf};
 
-use aios_spec::CONFIG_FILE;
+use aios_spec::{CONFIG_FILE, Disk};
 
 use crate::error::{At, Error};
 
@@ -92,22 +91,6 @@ fn resolve(path: &Path, links_left: usize) -> PathBuf {
     }
 }
 
-/// Readers see the old file or the new one. It keeps its permissions, and a link to it stays a link.
 pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<(), Error> {
-    let write = || -> io::Result<()> {
-        let path = resolve(path, MOST_LINKS);
-        let folder = path.parent().unwrap_or(&path);
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new()
-            .prefix(".aios-")
-            .permissions(fs::Permissions::from_mode(0o666))
-            .tempfile_in(folder)?;
-        if let Ok(earlier) = path.metadata() {
-            file.as_file().set_permissions(earlier.permissions())?;
-        }
-        file.write_all(content)?;
-        file.as_file().sync_data()?;
-        file.persist(&path).map(drop).map_err(|failure| failure.error)
-    };
-    write().at(path)
+    Disk.replace(path, content).at(path)
 }

@@ -44,7 +44,15 @@ impl<'c> Conversation<'c> {
         let parts = [prompt.text.clone()].into_iter().chain(attachments.texts).chain(form);
         let text = supervisor.mask(&parts.collect::<Vec<_>>().join("\n\n"), usize::MAX);
 
-        let mut messages = vec![model.provider.dialect().question(text, &attachments.images)];
+        let system = prompt
+            .system
+            .as_ref()
+            .map(|it| json!({ "role": "system", "content": supervisor.mask(it, usize::MAX) }));
+        let mut messages = Vec::from_iter(
+            system
+                .into_iter()
+                .chain([model.provider.dialect().question(text, &attachments.images)]),
+        );
         for Correction { answer, objection } in &prompt.corrections {
             // Anthropic refuses an empty turn.
             let answer = if answer.trim().is_empty() { "(nothing)" } else { answer };

@@ -108,6 +108,12 @@ pub struct Options {
     pub budget_usd: Option<f64>,
     pub record: Option<PathBuf>,
     pub replay: Option<PathBuf>,
+    /// The steps that the workflow was narrowed to, with all that they need.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
+    /// Anything that differs from `aios.lock` is refused.
+    #[serde(default)]
+    pub locked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! From paths to checked workflows.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use crate::model::Task;
 use crate::plan::Plan;
 use crate::read::read_tasks;
 use crate::source::{Sources, Span};
+use crate::targets;
 
 /// One graph of steps, and the project that it belongs to.
 pub struct Workflow {
@@ -39,6 +40,7 @@ pub struct Analysis<'f> {
     files: &'f dyn Files,
     configs: HashMap<PathBuf, Arc<Config>>,
     registered: BTreeMap<String, Version>,
+    targets: Vec<String>,
 }
 
 impl<'f> Analysis<'f> {
@@ -52,12 +54,18 @@ impl<'f> Analysis<'f> {
             files,
             configs: HashMap::new(),
             registered: BTreeMap::new(),
+            targets: Vec::new(),
         }
     }
 
     /// Says that the program itself will do the steps with `plugin: NAME`.
     pub fn register_plugin(&mut self, name: &str, version: Version) {
         self.registered.insert(name.into(), version);
+    }
+
+    /// From here on, keeps only these steps and those that they need, and only their problems.
+    pub fn aim_at(&mut self, targets: &[String]) {
+        self.targets = targets.to_vec();
     }
 
     /// Reads and checks a file, or a folder and all below it. `path` must be absolute.
@@ -72,7 +80,10 @@ impl<'f> Analysis<'f> {
                 self.check(path, path.parent().unwrap_or(path), tasks);
             }
         }
-        if self.workflows.len() == workflows && self.diagnostics.len() == diagnostics {
+        if self.workflows.len() == workflows
+            && self.diagnostics.len() == diagnostics
+            && self.targets.is_empty()
+        {
             let span = self.sources.add(path, Arc::default());
             let message = format!("{} has no task", self.sources.show(path));
             let help = "a task starts with `task: name()` and `responsavel_type: Worker`";
@@ -85,7 +96,12 @@ impl<'f> Analysis<'f> {
     /// Checks a workflow that was made from the file at `path`, as if it stood in `folder`.
     pub fn add_text(&mut self, path: &Path, folder: &Path, text: String) {
         let text = Arc::new(text);
-        let tasks = read_tasks(&text, self.sources.add(path, text.clone()), &mut self.diagnostics);
+        let tasks = read_tasks(
+            &text,
+            self.sources.add(path, text.clone()),
+            &|_| false,
+            &mut self.diagnostics,
+        );
         self.check(path, folder, tasks);
     }
 
@@ -114,7 +130,13 @@ impl<'f> Analysis<'f> {
 
     fn read(&mut self, path: &Path) -> Vec<Task> {
         let Some((text, span)) = self.open(path) else { return Vec::new() };
-        read_tasks(&text, span, &mut self.diagnostics)
+        let (files, folder) = (self.files, path.parent().unwrap_or(path));
+        let has_schema = |name: &str| {
+            let is_in =
+                |base: &Path| files.kind(&base.join(format!("schemas/{name}.json"))).is_some();
+            is_in(folder) || find_root(folder, files).is_some_and(is_in)
+        };
+        read_tasks(&text, span, &has_schema, &mut self.diagnostics)
     }
 
     fn open(&mut self, path: &Path) -> Option<(Arc<String>, Span)> {
@@ -149,8 +171,34 @@ impl<'f> Analysis<'f> {
             config: &config,
             registered: &self.registered,
         };
-        let plan = check::check(tasks, setting, &mut self.sources, &mut self.diagnostics);
-        self.workflows.push(Workflow { path: path.into(), root: root.into(), config, plan });
+        let mut found = Vec::new();
+        let mut plan = check::check(tasks, setting, &mut self.sources, &mut found);
+        if !self.targets.is_empty() {
+            let targets: Option<_> =
+                self.targets.iter().map(|it| targets::find(it, &plan, &self.sources)).collect();
+            let (needed, others) = targets::divide(plan, targets.unwrap_or_default());
+            let others = Extents::of(&others);
+            self.diagnostics.retain(|it| !others.hold(it.span));
+            let in_the_whole: HashSet<_> = found.drain(..).map(|it| (it.code, it.span)).collect();
+            plan = check::check(needed, setting, &mut self.sources, &mut found);
+            // What only refers to a step that is left out is no problem.
+            found.retain(|it| {
+                it.severity(false) == Severity::Error || in_the_whole.contains(&(it.code, it.span))
+            });
+        }
+        let own = Extents::of(plan.steps.iter().map(|step| &step.task));
+        let settle = |problem: &mut Diagnostic| {
+            config.levels.get(problem.code).is_none_or(|level| {
+                problem.level = level;
+                level.is_some()
+            })
+        };
+        self.diagnostics.retain_mut(|problem| !own.hold(problem.span) || settle(problem));
+        found.retain_mut(settle);
+        self.diagnostics.extend(found);
+        if !plan.steps.is_empty() {
+            self.workflows.push(Workflow { path: path.into(), root: root.into(), config, plan });
+        }
     }
 
     /// The `aios.toml` in `root`. If it is broken, there is a diagnostic and it is empty.
@@ -162,5 +210,19 @@ impl<'f> Analysis<'f> {
             self.configs.insert(root.into(), Arc::new(config.unwrap_or_default()));
         }
         self.configs[root].clone()
+    }
+}
+
+/// Where some tasks stand, in order.
+struct Extents(Vec<Span>);
+
+impl Extents {
+    fn of<'t>(tasks: impl IntoIterator<Item = &'t Task>) -> Extents {
+        Extents(tasks.into_iter().map(|task| task.extent).collect())
+    }
+
+    fn hold(&self, span: Span) -> bool {
+        let next = self.0.partition_point(|extent| *extent <= span || extent.contains(span));
+        self.0[..next].last().is_some_and(|extent| extent.contains(span))
     }
 }

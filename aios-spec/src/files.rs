@@ -1,7 +1,8 @@
 //! Where texts come from.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 const MAX_TEXT_BYTES: u64 = 128 << 20;
@@ -24,6 +25,25 @@ pub trait Files {
 }
 
 pub struct Disk;
+
+impl Disk {
+    /// Readers see the old file or the new one. It keeps its permissions, and a link to it stays a link.
+    pub fn replace(&self, path: &Path, content: &[u8]) -> io::Result<()> {
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(".aios-")
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        if let Ok(earlier) = path.metadata() {
+            file.as_file().set_permissions(earlier.permissions())?;
+        }
+        file.write_all(content)?;
+        file.as_file().sync_data()?;
+        file.persist(&path).map(drop).map_err(|failure| failure.error)
+    }
+}
 
 impl Files for Disk {
     fn kind(&self, path: &Path) -> Option<FileKind> {

@@ -12,7 +12,21 @@ pub struct Span {
 }
 
 impl Span {
-    pub(crate) fn range(self) -> Range<usize> {
+    /// Of a text that is not among the sources.
+    pub(crate) fn of(text: &str) -> Span {
+        Span { file: 0, start: 0, end: text.len() as u32 }
+    }
+
+    pub(crate) fn contains(self, other: Span) -> bool {
+        self.file == other.file && (self.start..self.end).contains(&other.start)
+    }
+
+    /// A range counted from the start of its file.
+    pub(crate) fn beside(self, range: Range<usize>) -> Span {
+        Span { start: range.start as u32, end: range.end as u32, ..self }
+    }
+
+    pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
@@ -81,6 +95,10 @@ impl Sources {
         let span = Span { file: self.files.len() as u32, start: 0, end: text.len() as u32 };
         self.files.push(Source { path: path.to_owned(), text, line_starts: OnceLock::new() });
         span
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        &self.files[span.file as usize].text
     }
 
     pub fn path(&self, span: Span) -> &Path {

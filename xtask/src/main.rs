@@ -38,6 +38,9 @@ enum Task {
         /// A Python script that converts the test model's folder to a GGUF file
         #[arg(long, default_value = "../shared/tools/smollm_to_gguf.py")]
         converter: PathBuf,
+        /// The folder of real tasks
+        #[arg(long, default_value = "../shared/corpus")]
+        corpus: PathBuf,
     },
     /// The part of `e2e` that runs with no network
     #[command(hide = true)]
@@ -50,6 +53,6 @@ fn main() -> anyhow::Result<()> {
         Task::Corpus { folder } => corpus::run(&folder),
         Task::Isolated { client, aios, program } => e2e::isolated(client, aios, &program),
         Task::Plugins => plugins::rebuild(),
-        Task::E2e { filters, converter } => e2e::run(&filters, converter),
+        Task::E2e { filters, converter, corpus } => e2e::run(&filters, converter, corpus),
     }
 }

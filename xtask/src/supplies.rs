@@ -60,8 +60,35 @@ impl Supplies {
         Ok(venv.join("bin").join(name))
     }
 
-    /// From one of the folders in `xtask/packages`.
+    pub fn python_source(&self, package: &str, version: &str) -> Result<PathBuf> {
+        let name = format!("{package}-{version}");
+        if !self.folder.join(&name).exists() {
+            let download = [
+                "download",
+                "--quiet",
+                "--no-deps",
+                "--no-binary",
+                package,
+                &format!("{package}=={version}"),
+            ];
+            succeed(
+                Command::new(self.python_program("pip")?).args(download).current_dir(&self.folder),
+            )?;
+            succeed(
+                Command::new("tar")
+                    .args(["-xzf", &format!("{name}.tar.gz")])
+                    .current_dir(&self.folder),
+            )?;
+        }
+        Ok(self.folder.join(name))
+    }
+
     pub fn node_program(&self, package: &str, name: &str) -> Result<PathBuf> {
+        Ok(self.node_modules(package)?.join(".bin").join(name))
+    }
+
+    /// Of one of the folders in `xtask/packages`.
+    pub fn node_modules(&self, package: &str) -> Result<PathBuf> {
         let (folder, wanted) = (
             self.folder.join(package),
             repository().join("xtask/packages").join(package).join("package.json"),
@@ -73,7 +100,7 @@ impl Supplies {
             succeed(Command::new("npm").args(["install", "--silent"]).current_dir(&folder))?;
             std::fs::copy(wanted, installed)?;
         }
-        Ok(folder.join("node_modules/.bin").join(name))
+        Ok(folder.join("node_modules"))
     }
 
     pub fn conda_program(&self, packages: &[&str], name: &str) -> Result<PathBuf> {
@@ -173,7 +200,7 @@ pub fn succeed(command: &mut Command) -> Result<()> {
     ensure!(
         output.status.success(),
         "{command:?} failed:\n{}",
-        String::from_utf8_lossy(&output.stderr)
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
     );
     Ok(())
 }

@@ -33,6 +33,18 @@ pub enum Command {
     Init(Init),
     /// Check files and folders, without running any of their code
     Validate(Validate),
+    /// Say what a diagnostic's code means, and how to mend it
+    Explain {
+        /// [default: list them all]
+        code: Option<String>,
+    },
+    /// Bring tasks from version 2 of the format to version 3
+    Migrate(Migrate),
+    /// Write aios.lock, with the version and hash of all that the workflows refer to
+    Lock {
+        #[arg(value_name = "PATH", default_value = ".")]
+        paths: Vec<PathBuf>,
+    },
     /// Draw a workflow, with its critical path and estimates
     Graph(Graph),
     /// Run a workflow file, one task file, a folder of tasks or a task list
@@ -53,6 +65,8 @@ pub enum Command {
     /// Write, build and look at plugins
     #[command(subcommand)]
     Plugin(Plugin),
+    /// Print a script of completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -107,6 +121,44 @@ pub struct Validate {
     pub strict: bool,
     #[arg(long, value_enum, default_value_t)]
     pub format: ValidateFormat,
+    /// Show every problem in full, however often its kind comes
+    #[arg(long)]
+    pub all: bool,
+    /// First make the mends that are safe, in the files themselves
+    #[arg(long)]
+    pub fix: bool,
+    /// Also fail if anything differs from aios.lock
+    #[arg(long)]
+    pub locked: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Migrate {
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Change the files, rather than show a diff
+    #[arg(long)]
+    pub write: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Targets {
+    /// Take only this task or step, and what it needs; may be repeated
+    #[arg(long = "target", value_name = "TASK")]
+    pub names: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Reports {
+    /// Write the steps and their checks to FILE, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Add a summary in Markdown to FILE
+    #[arg(long, value_name = "FILE")]
+    pub summary: Option<PathBuf>,
+    /// Print the whole report as JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -114,6 +166,9 @@ pub enum ValidateFormat {
     #[default]
     Human,
     Json,
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 #[derive(clap::Args)]
@@ -121,6 +176,8 @@ pub struct Graph {
     pub path: PathBuf,
     #[arg(long, value_enum, default_value_t)]
     pub format: GraphFormat,
+    #[command(flatten)]
+    pub targets: Targets,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -139,6 +196,8 @@ pub struct Run {
     /// Check the workflow and its inputs, and list the steps; run and write nothing
     #[arg(long)]
     pub dry_run: bool,
+    #[command(flatten)]
+    pub targets: Targets,
     #[command(flatten)]
     pub running: Running,
 }
@@ -211,9 +270,11 @@ pub struct Running {
     /// Stay until `aios answer` has answered, rather than exit with 3
     #[arg(long)]
     pub wait: bool,
-    /// Print the whole report as JSON
+    /// Refuse to run if anything differs from aios.lock
     #[arg(long)]
-    pub json: bool,
+    pub locked: bool,
+    #[command(flatten)]
+    pub reports: Reports,
 }
 
 #[derive(clap::Args)]
@@ -230,9 +291,8 @@ pub struct Runs {
 pub struct Show {
     /// The run's id, or its start or end [default: the latest run]
     pub run: Option<String>,
-    /// Print the whole report as JSON
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub reports: Reports,
 }
 
 /// In US dollars.

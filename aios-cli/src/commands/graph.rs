@@ -13,9 +13,10 @@ const UNDRAWABLE: [Code; 3] = [Code::NoTask, Code::UnreadableFile, Code::Cycle];
 
 pub fn graph(args: &Graph) -> anyhow::Result<Exit> {
     let workflow = if load::is_task_list(&args.path) {
-        load::list_as_workflow(&args.path, &[])?.context("every task of the list is completed")?
+        load::list_as_workflow(&args.path, &[], &args.targets.names)?
+            .context("every task of the list is completed")?
     } else {
-        let analysis = load::analyse(std::slice::from_ref(&args.path))?;
+        let analysis = load::analyse_for(std::slice::from_ref(&args.path), &args.targets.names)?;
         load::workflow(analysis, &args.path, |diagnostic| UNDRAWABLE.contains(&diagnostic.code))?
     };
     let drawing = Drawing::of(&workflow.plan);

@@ -60,7 +60,8 @@ pub fn show(args: &Show) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
     let folder = store.find(args.run.as_deref())?;
     let report = folder.report()?;
-    if args.json {
+    crate::ci::write_reports(&report, &args.reports)?;
+    if args.reports.json {
         return terminal::print_json(&RunJson::of(&report, &folder)).map(|()| Exit::Succeeded);
     }
     let (stream, width) = (Stream::Stdout, summary::name_width(&report));

@@ -16,24 +16,29 @@ use aios_spec::model::ExecutorKind;
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use crate::args::{self, Running};
+use crate::args::{self, Reports, Running};
 use crate::draw::Drawing;
 use crate::exit::Exit;
 use crate::json::RunJson;
 use crate::progress::Progress;
 use crate::terminal::{self, Stream};
-use crate::{form, load, runtime, signals, summary};
+use crate::{ci, form, load, runtime, signals, summary};
 
-pub fn run(args::Run { path, dry_run, running }: args::Run) -> anyhow::Result<Exit> {
-    let options = options(&running, &Options::default())?;
-    let Some(workflow) = workflow(&path, &options, &[])? else { return nothing_left(running.json) };
-    let run = Run::prepare(
-        &workflow,
-        executors(&workflow, &options)?,
-        load::given(&running.values)?,
-        options,
-    )?;
-    if dry_run { rehearse(&workflow, running.json) } else { execute(run, &workflow, &running) }
+pub fn run(args::Run { path, dry_run, targets, running }: args::Run) -> anyhow::Result<Exit> {
+    let options = Options { targets: targets.names, ..options(&running, &Options::default())? };
+    let Some(workflow) = workflow(&path, &options, &[])? else {
+        return nothing_left(running.reports.json);
+    };
+    let mut given = load::given(&running.values)?;
+    if !dry_run && form::keyboard::is_at_hand() {
+        form::ask_for_inputs(&workflow, &mut given);
+    }
+    let run = Run::prepare(&workflow, executors(&workflow, &options)?, given, options)?;
+    if dry_run {
+        rehearse(&workflow, running.reports.json)
+    } else {
+        execute(run, &workflow, &running)
+    }
 }
 
 pub fn resume(args::Resume { run, from, running }: args::Resume) -> anyhow::Result<Exit> {
@@ -45,14 +50,14 @@ pub fn resume(args::Resume { run, from, running }: args::Resume) -> anyhow::Resu
         terminal::tell(
             "This run has succeeded already. To repeat a part of it, add `--from STEP`.\n",
         );
-        return conclude(report, &claim.folder, store.root(), running.json);
+        return conclude(report, &claim.folder, store.root(), &running.reports);
     }
     let options = options(&running, &report.opening.options)?;
     let earlier: Vec<_> = report.steps.iter().map(|step| step.info.id.clone()).collect();
     let Some(workflow) =
         workflow(&store.root().join(&report.opening.workflow), &options, &earlier)?
     else {
-        return nothing_left(running.json);
+        return nothing_left(running.reports.json);
     };
     let executors = executors(&workflow, &options)?;
     let run =
@@ -67,13 +72,19 @@ fn workflow(
     earlier: &[String],
 ) -> anyhow::Result<Option<Workflow>> {
     if !load::is_task_list(path) {
-        return load::runnable(path, options.replay.as_deref()).map(Some);
+        let workflow = load::runnable(path, options.replay.as_deref(), &options.targets)?;
+        let drift = if options.locked { super::lock::drift(&workflow)? } else { Vec::new() };
+        return if drift.is_empty() {
+            Ok(Some(workflow))
+        } else {
+            Err(aios_run::Error::Refused(drift).into())
+        };
     }
     anyhow::ensure!(
         options.replay.is_none(),
         "a task list is proved against the disk, so it cannot be replayed"
     );
-    load::list_as_workflow(path, earlier)
+    load::list_as_workflow(path, earlier, &options.targets)
 }
 
 fn nothing_left(as_json: bool) -> anyhow::Result<Exit> {
@@ -117,6 +128,8 @@ fn options(running: &Running, earlier: &Options) -> anyhow::Result<Options> {
         budget_usd: running.budget.map_or(earlier.budget_usd, |budget| budget.0),
         record: path(&running.record, &earlier.record)?,
         replay: path(&running.replay, &earlier.replay)?,
+        targets: earlier.targets.clone(),
+        locked: running.locked || earlier.locked,
     })
 }
 
@@ -158,7 +171,7 @@ fn execute(run: Run, workflow: &Workflow, running: &Running) -> anyhow::Result<E
     // From here on steps may have run, so no failure may claim that nothing did.
     let concluded = ended
         .map_err(anyhow::Error::from)
-        .and_then(|(folder, report)| conclude(&report, &folder, &workflow.root, running.json));
+        .and_then(|(folder, report)| conclude(&report, &folder, &workflow.root, &running.reports));
     Ok(concluded.inspect_err(terminal::report_error).unwrap_or(Exit::Failed))
 }
 
@@ -166,10 +179,10 @@ fn conclude(
     report: &Report,
     folder: &RunFolder,
     root: &Path,
-    as_json: bool,
+    reports: &Reports,
 ) -> anyhow::Result<Exit> {
     let on_terminal = std::io::stdout().is_terminal();
-    if as_json {
+    if reports.json {
         terminal::print_json(&RunJson::of(report, folder))?;
     } else if report.status == RunStatus::Succeeded
         && let Some(results) = summary::results(report)
@@ -181,5 +194,5 @@ fn conclude(
         })?;
     }
     terminal::tell(&format!("\n{}", summary::closing(report, folder, root, Stream::Stderr)));
-    Ok(report.status.into())
+    ci::write_reports(report, reports).map(|()| report.status.into())
 }

@@ -101,39 +101,60 @@ impl Sitting<'_> {
         }
     }
 
-    /// Asks until the value has its type. An optional one may be left empty.
     fn ask(&self, field: &Field) -> Result<Option<String>, Silence> {
-        let hint = words::wanted(&field.ty.to_string(), !field.optional);
-        loop {
-            let prompt = Stream::Stderr.style().cyan().apply_to(plain(&field.name));
-            terminal::tell(&format!(
-                "  {prompt} {} ",
-                Stream::Stderr.dim(plain(&format!("({hint}):")))
-            ));
-            let line = keyboard::read_line(|| self.is_withdrawn())?;
-            let text = match line.trim() {
-                "y" | "Y" if field.ty == Type::Boolean => "yes",
-                "n" | "N" if field.ty == Type::Boolean => "no",
-                text => text,
-            };
-            let verdict = match text {
-                "" if field.optional => return Ok(None),
-                "" if !field.ty.members().contains(&Type::String) => {
-                    Err("this needs a value".into())
-                }
-                _ if line.len() >= keyboard::LONGEST_LINE => {
-                    Err("that is too long for a line; put it in a file, and type @FILE".into())
-                }
-                _ if line.contains(|c: char| c.is_control() && c != '\t') => {
-                    Err("arrow keys do not work here; type it again, and mend it with Backspace"
-                        .into())
-                }
-                _ => self.form.check(field, text, &self.folder),
-            };
-            match verdict {
-                Ok(()) => return Ok(Some(text.to_owned())),
-                Err(why) => terminal::tell(&indented("    ", &why)),
+        ask(field, || self.is_withdrawn(), |text| self.form.check(field, text, &self.folder))
+    }
+}
+
+/// Ctrl-D leaves the rest missing.
+pub fn ask_for_inputs(workflow: &Workflow, given: &mut Given) {
+    let fields = given.lacks(workflow);
+    if !fields.is_empty() {
+        terminal::tell(&format!(
+            "This needs {}. {}\n",
+            words::count(fields.len(), "input"),
+            Stream::Stderr.dim("@FILE reads a file.")
+        ));
+        let _ = fields.iter().try_for_each(|field| {
+            ask(field, || false, |text| given.supply(workflow, field, text)).map(drop)
+        });
+        terminal::tell("\n");
+    }
+}
+
+/// Asks until the value has its type. An optional one may be left empty.
+fn ask(
+    field: &Field,
+    is_withdrawn: impl Fn() -> bool,
+    mut check: impl FnMut(&str) -> Result<(), String>,
+) -> Result<Option<String>, Silence> {
+    let hint = words::wanted(&field.ty.to_string(), !field.optional);
+    loop {
+        let prompt = Stream::Stderr.style().cyan().apply_to(plain(&field.name));
+        terminal::tell(&format!(
+            "  {prompt} {} ",
+            Stream::Stderr.dim(plain(&format!("({hint}):")))
+        ));
+        let line = keyboard::read_line(&is_withdrawn)?;
+        let text = match line.trim() {
+            "y" | "Y" if field.ty == Type::Boolean => "yes",
+            "n" | "N" if field.ty == Type::Boolean => "no",
+            text => text,
+        };
+        let verdict = match text {
+            "" if field.optional => return Ok(None),
+            "" if !field.ty.members().contains(&Type::String) => Err("this needs a value".into()),
+            _ if line.len() >= keyboard::LONGEST_LINE => {
+                Err("that is too long for a line; put it in a file, and type @FILE".into())
             }
+            _ if line.contains(|c: char| c.is_control() && c != '\t') => {
+                Err("arrow keys do not work here; type it again, and mend it with Backspace".into())
+            }
+            _ => check(text),
+        };
+        match verdict {
+            Ok(()) => return Ok(Some(text.to_owned())),
+            Err(why) => terminal::tell(&indented("    ", &why)),
         }
     }
 }

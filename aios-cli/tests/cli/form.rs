@@ -131,3 +131,22 @@ fn a_check_in_prose_is_put_to_the_person_at_the_terminal() {
         .on("Send", "y\n");
     assert_eq!(terminal.finish().exits(0).verdicts(0), ["passed by person"]);
 }
+
+#[test]
+fn missing_inputs_are_asked_for_before_the_run() {
+    let inputs = "- n: integer (User Input)\n- word: string (User Input)\n- given: string (User Input)\n- spare: string (User Input, padrão: s)";
+    let project = Project::of(&[step(
+        "1",
+        "a",
+        &format!(
+            "logic: return {{ all: n + word + given + spare }}\n**Entrada:**\n{inputs}\n**Saída:**\n- all: string"
+        ),
+    )]);
+    let mut terminal = Terminal::running(&project, "", &["-i", "given=g"]);
+    terminal
+        .on("This needs 2 inputs", "")
+        .on("(integer):", "many\n")
+        .on("should be `integer`", "3\n")
+        .on("(string):", "007\n");
+    assert_eq!(terminal.finish().exits(0).outputs(), json!({"all": "3007gs"}));
+}

@@ -193,8 +193,14 @@ async fn whole_prompt(prompt: &Prompt, root: &Path) -> Result<String, Failure> {
             "End with one JSON object, and nothing else. It must match this JSON Schema:\n{schema}"
         )
     });
-    let parts =
-        [prompt.text.clone()].into_iter().chain(attachments.texts).chain(feedback).chain(form);
+    let parts = prompt
+        .system
+        .iter()
+        .chain([&prompt.text])
+        .cloned()
+        .chain(attachments.texts)
+        .chain(feedback)
+        .chain(form);
     Ok(parts.collect::<Vec<_>>().join("\n\n"))
 }
 

@@ -34,10 +34,13 @@ impl Dialect for Anthropic {
         let settings = &call.model.provider.settings;
         let schema = call.schema_to_enforce(true).and_then(strict::for_anthropic);
         let tool = |Tool { name, description, parameters, .. }: &Tool| json!({ "name": name, "description": description, "input_schema": parameters });
-        without_nulls(json!({
-            "model": call.model.name,
+        let (system, turns) = call
+            .messages
+            .split_at(call.messages.iter().take_while(|it| it["role"] == "system").count());
+        without_nulls(json!({ "model": call.model.name,
             "max_tokens": settings.max_tokens.map_or(USUAL_MAX_TOKENS, u32::from),
-            "messages": call.messages,
+            "system": system.first().map(|it| &it["content"]),
+            "messages": turns,
             "output_config": schema.map(|schema| json!({ "format": { "type": "json_schema", "schema": schema } })),
             "tools": (!call.tools.is_empty()).then(|| Value::from_iter(call.tools.iter().map(tool))),
             "temperature": settings.temperature,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use aios_plugin_api::Values;
 use aios_spec::plan::RunInputUse;
-use aios_spec::types::Type;
+use aios_spec::types::{Field, Type};
 use aios_spec::{Disk, Files, Plan, Workflow, closest};
 use serde_json::Value;
 
@@ -60,6 +60,40 @@ pub(crate) fn resolve(
     }
     earlier.extend(fresh);
     RunInputs { given: earlier, all }
+}
+
+impl Given {
+    /// The required inputs that nothing supplies.
+    pub fn lacks(&self, workflow: &Workflow) -> Vec<Field> {
+        let (plan, named) = (&workflow.plan, self.names());
+        let unsupplied = plan
+            .run_inputs
+            .iter()
+            .filter(|(name, _)| !named.contains(name) && workflow.config.value(name).is_none());
+        let needed = unsupplied.filter_map(|(name, uses)| {
+            let usage =
+                uses.iter().find(|usage| objection(name, None, usage, plan, None).is_some())?;
+            Some(Field { name: name.clone(), ty: type_of(plan, usage).clone(), optional: false })
+        });
+        needed.collect()
+    }
+
+    /// Adds what was typed for an input, if it has the input's type.
+    pub fn supply(&mut self, workflow: &Workflow, field: &Field, text: &str) -> Result<(), String> {
+        let (texts, mut problems) = (vec![(field.name.clone(), text.to_owned())], Vec::new());
+        let typed = Given { values: Vec::new(), texts: texts.clone(), folder: self.folder.clone() };
+        if let Some(value) =
+            typed.read(workflow, "input", |_| Ok(&field.ty), &mut problems).get(&field.name)
+        {
+            let object = |usage| {
+                objection(&field.name, Some(value), usage, &workflow.plan, Some(&workflow.root))
+            };
+            problems.extend(
+                workflow.plan.run_inputs.get(&field.name).into_iter().flatten().find_map(object),
+            );
+        }
+        problems.pop().map_or(Ok(()), Err).map(|()| self.texts.extend(texts))
+    }
 }
 
 fn unknown(name: &str, plan: &Plan) -> String {

@@ -61,6 +61,10 @@ impl Jobs<'_> {
         if !is_a_models && step.spends_unseen() {
             outcome.cost_usd = None;
         }
+        if is_a_models && let Ok(answer) = &mut outcome.result {
+            self.save_drafts(id, answer)
+                .map_err(|error| format!("cannot save the files that the model wrote: {error}"))?;
+        }
         Ok(outcome)
     }
 

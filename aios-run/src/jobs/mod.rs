@@ -6,6 +6,7 @@ mod caller;
 mod checks;
 mod clock;
 mod contract;
+mod drafts;
 mod execute;
 mod framing;
 mod prompting;

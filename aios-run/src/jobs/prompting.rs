@@ -19,11 +19,16 @@ impl Jobs<'_> {
     ) -> Result<Prompt, String> {
         let (step, inputs) = (&self.plan[id], self.shown(id, inputs));
         let wording = step.wording.as_ref().ok_or("it has no prompt")?;
+        let model = model.unwrap_or_default();
         Ok(Prompt {
-            model: model.unwrap_or_default(),
+            system: wording.system.as_deref().cloned(),
             text: wording.render(&step.task, &nest(&inputs))?,
             attachments: self.only_files(self.input_paths(id, &inputs)),
-            schema: self.plan.output_schema(step),
+            schema: self
+                .plan
+                .output_schema(step)
+                .map(|schema| self.asking_for_files(id, &model, schema)),
+            model,
             tools: step.tools.iter().map(|tool| self.offer(tool)).collect(),
             corrections,
             contract: None,

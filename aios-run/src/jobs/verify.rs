@@ -55,7 +55,11 @@ impl Jobs<'_> {
     /// A model could otherwise be talked into handing on any file of this machine.
     fn paths_that_stray(&self, id: StepId, inputs: &Values, outputs: &Values) -> Vec<String> {
         let (given, mut paths) = (self.input_paths(id, inputs), self.output_paths(id, outputs));
-        paths.retain(|path| !self.around.is_open_to_models(path) && !given.contains(path));
+        paths.retain(|path| {
+            !self.around.is_open_to_models(path)
+                && !given.contains(path)
+                && !self.is_a_draft(id, path)
+        });
         paths
             .iter()
             .map(|path| format!("{} is hidden, or outside the project", path.display()))

@@ -10,8 +10,12 @@ use super::{Halt, Job, Machine};
 use crate::record::{Record, StepStatus, Supplier};
 
 /// For a model that is busy or out of reach, where the step does not say otherwise.
-pub const PATIENCE: Retry =
-    Retry { max_attempts: 3, backoff: Backoff::Exponential, delay: Duration::from_millis(500) };
+pub const PATIENCE: Retry = Retry {
+    max_attempts: 3,
+    backoff: Backoff::Exponential,
+    delay: Duration::from_millis(500),
+    longest_delay: Duration::MAX,
+};
 
 impl Machine<'_> {
     /// The supplier gave nothing, or nothing that passed.

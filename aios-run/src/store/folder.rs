@@ -55,6 +55,10 @@ impl RunFolder {
         self.path.join("rollback").join(file_name(step_id))
     }
 
+    pub(crate) fn drafts_folder(&self, step_id: &str) -> PathBuf {
+        self.path.join("files").join(file_name(step_id))
+    }
+
     pub(crate) fn rejected_folder(&self, step_id: &str) -> PathBuf {
         self.path.join("rejected").join(file_name(step_id))
     }

@@ -6,6 +6,7 @@ use super::links::Directory;
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::model::{Destination, Input, Origin, StepRef, Task};
 use crate::plan::{Feed, Plan, Source, StepId};
+use crate::syntax::fold;
 
 pub fn connect(plan: &mut Plan, directory: &Directory, diagnostics: &mut Vec<Diagnostic>) {
     let senders = senders_to_inputs_without_origin(plan, directory);
@@ -23,6 +24,12 @@ pub fn connect(plan: &mut Plan, directory: &Directory, diagnostics: &mut Vec<Dia
             };
             let Some(producer) = producer else { return Feed::default() };
             taken_from(producer, &plan[producer].task, input).unwrap_or_else(|| {
+                if let Some((at, problem)) =
+                    renamed(&plan[producer].task, input).filter(|_| directory.is_folder)
+                {
+                    diagnostics.push(problem);
+                    return Feed { source: Source::Output(producer, at), ..Feed::default() };
+                }
                 diagnostics.push(unknown_output(&plan[producer].task, input));
                 Feed { source: Source::Unresolved, ..Feed::default() }
             })
@@ -48,6 +55,23 @@ fn taken_from(id: StepId, producer: &Task, input: &Input) -> Option<Feed> {
     outputs.chain(inputs).find_map(|(name, source)| {
         Some(Feed { source, path: path_within(name, &input.name)?, default: None })
     })
+}
+
+/// Across files, an input may take the output that is spelt otherwise, or the only one.
+fn renamed(producer: &Task, input: &Input) -> Option<(usize, Diagnostic)> {
+    let respelt =
+        producer.outputs.iter().position(|output| fold(&output.name) == fold(&input.name));
+    let at = respelt.or((producer.outputs.len() == 1).then_some(0))?;
+    let message = format!(
+        "{} has no output `{}`, so this takes its `{}`",
+        producer.label(),
+        input.name,
+        producer.outputs[at].name
+    );
+    Some((
+        at,
+        Diagnostic::new(Code::RenamedValue, input.name.span, message).help("give the two one name"),
+    ))
 }
 
 fn senders_to_inputs_without_origin(

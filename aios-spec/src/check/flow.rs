@@ -46,7 +46,13 @@ fn add_run_input(plan: &mut Plan, id: StepId, at: usize) -> Option<Diagnostic> {
     (!both_objects && never(first, &input.ty) && never(&input.ty, first)).then(|| {
         let message =
             format!("the run input `{}` cannot be both `{first}` and `{}`", input.name, input.ty);
-        Diagnostic::new(Code::TypeMismatch, input.ty.span, message)
+        // Tasks in files of their own may never be run together.
+        let code = if first.span.is_in_same_file(input.ty.span) {
+            Code::TypeMismatch
+        } else {
+            Code::PossibleMismatch
+        };
+        Diagnostic::new(code, input.ty.span, message)
             .related(first.span, "first declared here")
             .help("give them one type, or different names")
     })

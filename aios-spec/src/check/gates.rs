@@ -100,11 +100,10 @@ impl Checker<'_> {
         }
         if tests.is_empty() && self.diagnostics.len() == problems {
             if check.blocker.as_ref().is_some_and(|blocker| **blocker) {
-                let span = check.validation.as_ref().unwrap_or(&check.description).span;
                 let message =
                     format!("this blocking {} is prose, so it needs a judge", check.phase);
                 let help = "give it a `validação` in JavaScript, or set `blocker: false`";
-                self.report(Diagnostic::new(Code::ProseBlocker, span, message).help(help));
+                self.report(Diagnostic::new(Code::ProseBlocker, check.span, message).help(help));
             }
             tests.push(Test::Prose);
         }

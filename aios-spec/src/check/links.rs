@@ -5,9 +5,10 @@ use std::collections::HashMap;
 
 use super::graph::Graph;
 use crate::diagnostic::{Code, Diagnostic, closest};
-use crate::model::{Destination, Origin, StepRef};
+use crate::model::{Destination, Input, Origin, StepRef};
 use crate::plan::{Plan, StepId};
 use crate::source::{Sources, Span, Spanned};
+use crate::syntax::fold;
 
 /// Each suggestion compares against every step, so a flood of errors goes without.
 const MAX_SUGGESTIONS: usize = 100;
@@ -17,6 +18,10 @@ pub struct Directory {
     by_id: HashMap<String, StepId>,
     by_name: HashMap<String, StepId>,
     by_file: HashMap<String, StepId>,
+    /// In a folder, tasks' names and their files' stems, folded.
+    by_spelling: HashMap<String, StepId>,
+    /// Its tasks were written one by one, and are often more of a library than a workflow.
+    pub is_folder: bool,
     /// A lone task cannot be expected to bring the others that it mentions.
     pub is_lone_task: bool,
     suggestions_made: Cell<usize>,
@@ -26,6 +31,7 @@ impl Directory {
     pub fn of(plan: &Plan, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Directory {
         let (mut by_id, mut by_name, mut by_file) =
             (HashMap::new(), HashMap::new(), HashMap::new());
+        let mut by_spelling = HashMap::new();
         let first_span = plan.steps.first().map(|step| step.task.name.span).unwrap_or_default();
         let is_folder =
             plan.steps.iter().any(|step| !step.task.name.span.is_in_same_file(first_span));
@@ -46,22 +52,53 @@ impl Directory {
                 diagnostics.push(repeat(task.label(), task.id.span, plan[same_id].task.id.span));
             }
             if let Some(file) = sources.path(task.name.span).file_name().filter(|_| is_folder) {
-                by_file.insert(file.to_string_lossy().into_owned(), id);
+                let file = file.to_string_lossy().into_owned();
+                by_spelling.extend(
+                    [fold(file.trim_end_matches(".md")), fold(&task.name)].map(|name| (name, id)),
+                );
+                by_file.insert(file, id);
             }
         }
         let is_lone_task = plan.steps.len() == 1;
-        Directory { by_id, by_name, by_file, is_lone_task, suggestions_made: Cell::new(0) }
+        Directory {
+            by_id,
+            by_name,
+            by_file,
+            by_spelling,
+            is_folder,
+            is_lone_task,
+            suggestions_made: Cell::new(0),
+        }
     }
 
     pub fn find(&self, reference: &StepRef) -> Option<StepId> {
         let by_id = |id: &str| self.by_id.get(&id.to_lowercase());
         match reference {
             StepRef::Id { id, .. } => by_id(id).or_else(|| self.by_name.get(id)),
-            StepRef::Task(name) => self.by_name.get(name),
+            StepRef::Task(name) => {
+                self.by_name.get(name).or_else(|| self.by_spelling.get(&fold(name)))
+            }
             StepRef::File(path) => self.by_file.get(path.rsplit('/').next()?),
-            StepRef::Words(words) => self.by_name.get(words).or_else(|| by_id(words)),
+            StepRef::Words(words) => self
+                .by_name
+                .get(words)
+                .or_else(|| by_id(words))
+                .or_else(|| self.meant_by_prose(words)),
         }
         .copied()
+    }
+
+    /// `draft-post output`, or a sentence that calls one task.
+    fn meant_by_prose(&self, words: &str) -> Option<&StepId> {
+        let mut calls = words
+            .split_inclusive("()")
+            .filter_map(|part| part.strip_suffix("()")?.rsplit([' ', '(']).next());
+        let name = match (calls.next(), calls.next()) {
+            (Some(only), None) => only,
+            _ => Some(words.trim_end_matches(" output"))
+                .filter(|name| !name.contains([' ', '@', '/']))?,
+        };
+        self.by_spelling.get(&fold(name))
     }
 
     /// The step that a reference which finds nothing was probably meant for.
@@ -123,7 +160,7 @@ pub fn declared_edges(
         for output in &task.outputs {
             for destination in &output.destinations {
                 if let Destination::Step(reference) = &**destination {
-                    let target = links.destination(&output.name, reference, destination.span);
+                    let target = links.destination(id, &output.name, reference, destination.span);
                     graph.connect(Some(id), target, destination.span);
                 }
             }
@@ -193,31 +230,63 @@ impl Links<'_> {
 
     fn dependency(&mut self, reference: &Spanned<StepRef>) -> Option<StepId> {
         let found = self.find(reference, reference.span);
-        if found.is_none() {
-            self.diagnostics.push(if self.directory.is_lone_task {
-                let message = format!("this task runs alone, without `{reference}`");
-                Diagnostic::new(Code::RunsAlone, reference.span, message)
-            } else {
+        let is_prose = || {
+            self.directory.is_folder
+                && matches!(**reference, StepRef::Words(_))
+                && self.directory.meant_by(self.plan, reference).is_none()
+        };
+        let problem = match found {
+            Some(_) => return found,
+            None if self.directory.is_lone_task => Diagnostic::new(
+                Code::RunsAlone,
+                reference.span,
+                format!("this task runs alone, without `{reference}`"),
+            ),
+            None if is_prose() => Diagnostic::new(
+                Code::ProseDependency,
+                reference.span,
+                format!("`{reference}` is no task, so nothing waits for it"),
+            ),
+            None => {
                 self.directory.dangling(self.plan, Code::UnknownStep, reference, reference.span)
-            });
-        }
+            }
+        };
+        self.diagnostics.push(problem);
         found
     }
 
-    fn destination(&mut self, name: &str, reference: &StepRef, span: Span) -> Option<StepId> {
+    fn destination(
+        &mut self,
+        from: StepId,
+        name: &str,
+        reference: &StepRef,
+        span: Span,
+    ) -> Option<StepId> {
         let Some(found) = self.find(reference, span) else {
-            let problem =
-                self.directory.dangling(self.plan, Code::DanglingReference, reference, span);
             self.diagnostics.push(match reference {
-                StepRef::Words(_) => problem.help(
-                    "name a step, `state`, `output` or `File (NAME)`; this goes to the result",
+                StepRef::Words(_) => Diagnostic::new(
+                    Code::ProseDestination,
+                    span,
+                    format!("`{reference}` is no step and no one file, so this goes to the result"),
+                )
+                .help("name a step, `state`, `output` or `File (NAME)`")
+                .did_you_mean(self.directory.meant_by(self.plan, reference)),
+                _ if self.directory.is_lone_task => Diagnostic::new(
+                    Code::RunsAlone,
+                    span,
+                    format!("without `{reference}`, this goes to the result"),
                 ),
-                _ => problem,
+                _ => self.directory.dangling(self.plan, Code::DanglingReference, reference, span),
             });
             return None;
         };
         let target = &self.plan[found].task;
-        if !target.inputs.iter().any(|input| input.root() == name || *input.name == name) {
+        let reads_it = |input: &Input| input.root() == name || *input.name == name;
+        let may_rename_it = |input: &Input| {
+            self.directory.is_folder
+                && matches!(input.origin.as_deref(), Some(Origin::Step(it)) if self.directory.find(it) == Some(from))
+        };
+        if !target.inputs.iter().any(|input| reads_it(input) || may_rename_it(input)) {
             let message = format!("{} has no input `{name}`", target.label());
             let help = "it will wait for this step and get nothing; add the input, or drop this destination";
             self.diagnostics

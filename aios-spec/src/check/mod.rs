@@ -10,6 +10,7 @@ mod gates;
 mod graph;
 mod links;
 mod parallel;
+mod persona;
 mod plugins;
 mod references;
 mod rulebook;
@@ -28,6 +29,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use versions::parse_version;
+pub(crate) use versions::version_declared_in;
 
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
@@ -36,6 +38,7 @@ use crate::model::Task;
 use crate::plan::{Plan, Step};
 use crate::source::Sources;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Setting<'s> {
     pub files: &'s dyn Files,
     /// The workflow's folder, where references are tried first.

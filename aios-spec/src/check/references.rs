@@ -22,6 +22,8 @@ pub struct Opened {
     /// Each with whether it is wasm.
     pub manifests: HashMap<PathBuf, Result<(Manifest, bool), String>>,
     pub rules: HashMap<(PathBuf, &'static str), Option<Arc<RuleFile>>>,
+    /// The agent files of the squad.
+    pub agents: Option<Arc<[PathBuf]>>,
     pub templates: HashMap<PathBuf, Option<Arc<Handlebars>>>,
     pub schemas: HashMap<PathBuf, Option<Arc<Schema>>>,
 }
@@ -51,6 +53,20 @@ impl Checker<'_> {
         if found.is_none() {
             let message = format!("the {what} `{written}` does not exist");
             self.report_missing(written, Diagnostic::new(Code::MissingFile, written.span, message));
+        }
+        found
+    }
+
+    /// Like [`Checker::require`], for a file that no run reads.
+    pub(super) fn mention(&mut self, written: &Text, what: &str) -> Option<PathBuf> {
+        let found = self.find(written);
+        if found.is_none() {
+            let problem = Diagnostic::new(
+                Code::StalePath,
+                written.span,
+                format!("the {what} `{written}` does not exist"),
+            );
+            self.report(problem.help("this step does not use it, so mend the path or take it out"));
         }
         found
     }

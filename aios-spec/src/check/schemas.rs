@@ -39,10 +39,7 @@ impl Checker<'_> {
         let Some(path) = self.find(&written) else {
             let message = format!("the type `{name}` needs `{written}`, which does not exist");
             let problem = Diagnostic::new(Code::MissingFile, span, message);
-            match crate::types::parse(&name.to_lowercase()) {
-                Ok((built_in, _)) => self.report(problem.did_you_mean(Some(built_in))),
-                Err(_) => self.report_missing(&written, problem),
-            }
+            self.report_missing(&written, problem);
             return None;
         };
         self.schema(&path, span)

@@ -65,7 +65,8 @@ impl Checker<'_> {
     }
 
     fn template_file(&mut self, template: &Template) -> Option<PathBuf> {
-        let path = self.require(&template.path, "template")?;
+        let look_for = if template.kind.is_some() { Checker::require } else { Checker::mention };
+        let path = look_for(self, &template.path, "template")?;
         self.check_file_version(template.version.as_ref(), &path);
         Some(path)
     }

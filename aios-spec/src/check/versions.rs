@@ -19,12 +19,7 @@ impl Checker<'_> {
 
     pub(super) fn declared_version(&mut self, path: &Path) -> Option<Text> {
         let (text, file) = self.open(path).ok()?;
-        let is_json = path.extension().is_some_and(|extension| extension == "json");
-        let version = if is_json {
-            in_json(&text)
-        } else {
-            in_front_matter(&text).or_else(|| in_comment(&text))
-        }?;
+        let version = version_declared_in(path, &text)?;
         let start = version.as_ptr() as usize - text.as_ptr() as usize;
         Some(Text { value: version.to_owned(), span: file.part(start..start + version.len()) })
     }
@@ -53,6 +48,15 @@ impl Checker<'_> {
             problem = problem.related(declared.span, "declared here");
         }
         self.report(problem);
+    }
+}
+
+/// A slice of `text`.
+pub(crate) fn version_declared_in<'t>(path: &Path, text: &'t str) -> Option<&'t str> {
+    if path.extension().is_some_and(|extension| extension == "json") {
+        in_json(text)
+    } else {
+        in_front_matter(text).or_else(|| in_comment(text))
     }
 }
 

@@ -15,14 +15,17 @@ use crate::types::Schemas;
 impl Checker<'_> {
     pub(super) fn attach_work(&mut self, step: &mut Step, schemas: &Schemas) {
         self.attach_templates(step, schemas);
+        self.attach_persona(step);
         let task = &step.task;
+        let is_a_worker = task.executors().any(|executor| executor == ExecutorKind::Worker);
+        let look_for = if is_a_worker { Checker::require } else { Checker::mention };
         for script in &task.scripts {
-            if let Some(path) = self.require(&script.path, "script") {
+            if let Some(path) = look_for(self, &script.path, "script") {
                 self.check_file_version(script.version.as_ref(), &path);
                 step.files.push(path);
             }
         }
-        if task.executors().any(|executor| executor == ExecutorKind::Worker) {
+        if is_a_worker {
             step.work = self.work(step, schemas);
         }
         match &step.work {
@@ -35,7 +38,7 @@ impl Checker<'_> {
         } else if let Some(clone) = &step.task.clone {
             // No run reads them, but journals have them in the step's stamp.
             let paths = [&clone.heuristics, &clone.axioms].into_iter().flatten();
-            step.files.extend(paths.filter_map(|path| self.require(path, "rule file")));
+            step.files.extend(paths.filter_map(|path| self.mention(path, "rule file")));
         }
     }
 

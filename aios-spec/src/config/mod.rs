@@ -1,6 +1,7 @@
 //! `aios.toml`.
 
 mod contracts;
+mod levels;
 mod models;
 mod notify;
 mod plugins;
@@ -53,6 +54,7 @@ pub struct Config {
     pub checkers: BTreeMap<String, Checker>,
     pub companions: BTreeMap<String, Companion>,
     pub agents: BTreeMap<String, Agent>,
+    pub(crate) levels: levels::Levels,
     #[serde(skip)]
     span: Span,
 }

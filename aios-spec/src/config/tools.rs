@@ -77,11 +77,9 @@ fn default_timeout() -> Duration {
 
 fn object_type<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Type>, D::Error> {
     let written = String::deserialize(deserializer)?;
-    let (ty, _) = crate::types::parse(&written).map_err(|error| Error::custom(error.message))?;
-    let mut is_named = false;
-    ty.walk(&mut |part| is_named |= matches!(part, Type::Named(_)));
+    let (ty, _) = crate::types::parse(&written).map_err(Error::custom)?;
     match ty {
-        Type::Object { .. } if !is_named => Ok(Some(ty)),
+        Type::Object { .. } if !ty.is_named() => Ok(Some(ty)),
         _ => Err(Error::custom(
             "expected an object of built-in types, such as \"object { city: string }\"",
         )),

@@ -14,7 +14,7 @@ enum Weight {
 
 macro_rules! codes {
     ($($weight:ident { $($code:ident = $name:literal,)* })*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Code {
             $($($code,)*)*
         }
@@ -72,10 +72,15 @@ codes! {
         UnknownKey = "unknown-key",
         NotUnderstood = "not-understood",
         NonstandardValue = "nonstandard-value",
+        UnknownType = "unknown-type",
         UnknownStrategy = "unknown-strategy",
         DanglingReference = "dangling-reference",
         UnusedDestination = "unused-destination",
         ProseOrigin = "prose-origin",
+        ProseDestination = "prose-destination",
+        ProseDependency = "prose-dependency",
+        RenamedValue = "renamed-value",
+        StalePath = "stale-path",
         ProseBlocker = "prose-blocker",
         UnboundVariable = "unbound-variable",
     }
@@ -86,6 +91,7 @@ codes! {
         UndeclaredVersion = "undeclared-version",
         MayBeAbsent = "may-be-absent",
         StateOverwritten = "state-overwritten",
+        CommentedTask = "commented-task",
     }
     Note {
         RunsAlone = "runs-alone",
@@ -93,6 +99,10 @@ codes! {
 }
 
 impl Code {
+    pub fn named(name: &str) -> Option<Code> {
+        Code::ALL.iter().copied().find(|code| code.name() == name)
+    }
+
     pub fn severity(self, strict: bool) -> Severity {
         match self.weight() {
             Weight::Error => Severity::Error,

@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::Text;
-use crate::source::Spanned;
+use crate::source::{Span, Spanned};
 
 #[derive(Debug)]
 pub struct Check {
     pub phase: Phase,
     pub description: Text,
+    /// Its `validação` key, or else its first line.
+    pub span: Span,
     pub blocker: Option<Spanned<bool>>,
     pub validation: Option<Text>,
     pub test: Option<Text>,

@@ -52,6 +52,7 @@ pub struct Retry {
     pub max_attempts: u32,
     pub backoff: Backoff,
     pub delay: Duration,
+    pub longest_delay: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,16 +63,23 @@ pub enum Backoff {
 
 impl Default for Retry {
     fn default() -> Retry {
-        Retry { max_attempts: 1, backoff: Backoff::Linear, delay: Duration::ZERO }
+        Retry {
+            max_attempts: 1,
+            backoff: Backoff::Linear,
+            delay: Duration::ZERO,
+            longest_delay: Duration::MAX,
+        }
     }
 }
 
 impl Retry {
     /// The wait after try number `attempt`, which counts from 1.
     pub fn wait_after(&self, attempt: u32) -> Duration {
-        self.delay.saturating_mul(match self.backoff {
-            Backoff::Linear => attempt,
-            Backoff::Exponential => 2_u32.saturating_pow(attempt.saturating_sub(1)),
-        })
+        self.delay
+            .saturating_mul(match self.backoff {
+                Backoff::Linear => attempt,
+                Backoff::Exponential => 2_u32.saturating_pow(attempt.saturating_sub(1)),
+            })
+            .min(self.longest_delay)
     }
 }

@@ -6,7 +6,7 @@ use super::{
     Check, CloneConfiguration, ErrorHandling, Input, Output, Performance, Script, StepContract,
     StepRef, Template, Text, Tool,
 };
-use crate::source::Spanned;
+use crate::source::{Span, Spanned};
 
 #[derive(Debug, Default)]
 pub struct Task {
@@ -26,6 +26,8 @@ pub struct Task {
     pub models: Vec<String>,
     /// Its whole text, for a step that a model may do.
     pub text: Option<String>,
+    /// From its first line to the next task.
+    pub extent: Span,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
     pub checklist: Vec<Check>,

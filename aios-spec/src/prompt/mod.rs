@@ -14,6 +14,8 @@ use crate::model::{Task, root_of};
 
 #[derive(Debug)]
 pub struct Wording {
+    /// The text of the agent file that `responsável` names.
+    pub system: Option<Arc<String>>,
     /// With none, the task's own text stands in.
     templates: Vec<Arc<Handlebars>>,
     /// The inputs that are listed after the text, as it does not place them itself.
@@ -28,7 +30,7 @@ impl Wording {
         let roots = task.inputs.iter().map(|input| input.root());
         let listed =
             roots.filter(|name| is_allowed(name) && !templates.iter().any(|it| it.uses(name)));
-        Wording { listed: listed.map(String::from).collect(), templates }
+        Wording { system: None, listed: listed.map(String::from).collect(), templates }
     }
 
     /// Whether the model sees the input, and so any file that it names.

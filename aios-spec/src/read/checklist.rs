@@ -4,7 +4,7 @@ use super::Reader;
 use super::record::Record;
 use crate::diagnostic::Code;
 use crate::model::{Check, Phase};
-use crate::syntax::{Entry, Key, Section};
+use crate::syntax::{Entry, Key, Scalar, Section};
 
 const CHECK: &[Key] = &[
     Key::Type,
@@ -15,12 +15,19 @@ const CHECK: &[Key] = &[
     Key::Story,
     Key::ManualCheck,
     Key::Test,
+    Key::Criteria,
 ];
 
 impl Reader<'_> {
     pub(super) fn checks(&mut self, section: &Section, checks: &mut Vec<Check>) {
-        self.reject_inline(section, "- [ ] description");
-        self.check_items(&section.entries, section.key.and_then(phase_of), checks);
+        let (inline, phase) = (section.inline, section.key.and_then(phase_of));
+        if self.is_step || section.is_bold || inline.is_nothing() || inline.raw.starts_with('(') {
+            self.reject_inline(section, "- [ ] description");
+        } else {
+            let listed = inline.inside('[', ']').map_or(vec![inline], Scalar::split);
+            checks.extend(listed.into_iter().map(|line| self.check(&Entry::bullet(line), phase)));
+        }
+        self.check_items(&section.entries, phase, checks);
     }
 
     fn check_items(&mut self, entries: &[Entry], phase: Option<Phase>, checks: &mut Vec<Check>) {
@@ -29,13 +36,15 @@ impl Reader<'_> {
                 checks.push(self.check(entry, phase));
                 continue;
             }
-            self.unexpected(entry, &[]);
+            self.unexpected(entry, CHECK);
             self.check_items(&entry.children, phase, checks);
         }
     }
 
     fn check(&mut self, entry: &Entry, listed_phase: Option<Phase>) -> Check {
-        let opens_with_key = entry.key().is_some_and(|key| Record::new(CHECK).allows(key));
+        let opens_with_key = entry.key().is_some_and(|key| {
+            Record::new(CHECK).allows(key) && (key != Key::Criteria || !entry.children.is_empty())
+        });
         let own_lines = if opens_with_key { std::slice::from_ref(entry) } else { &entry.children };
         let mut record = self.record(own_lines, CHECK);
         if !opens_with_key {
@@ -48,12 +57,16 @@ impl Reader<'_> {
             }
             record.imply(Key::Description, description);
         }
-        let description = record.value(Key::Description).or(record.value(Key::Validation));
+        let stated = record.code(Key::Criteria).filter(|_| opens_with_key);
+        let description = stated.or(record.text(Key::Description)).or(record.text(Key::Validation));
         Check {
             phase: self.phase(&record, listed_phase),
-            description: description.unwrap_or(entry.line).text(),
+            description: description.unwrap_or_else(|| entry.line.text()),
+            span: record.get(Key::Validation).map_or(entry.line.span, |it| it.label),
             blocker: self.flag(&record, Key::Blocker),
-            validation: record.code(Key::Validation),
+            validation: record
+                .code(Key::Validation)
+                .or(record.code(Key::Criteria).filter(|_| !opens_with_key)),
             test: record.text(Key::Test),
             error_message: record.string(Key::ErrorMessage),
             rollback: self.is_set(&record, Key::Rollback),
@@ -64,7 +77,8 @@ impl Reader<'_> {
 
     /// The list that a check stands in decides; then its `tipo`; and otherwise it follows the step.
     fn phase(&mut self, record: &Record, listed: Option<Phase>) -> Phase {
-        let code = if listed.is_some() { Code::NonstandardValue } else { Code::BadValue };
+        let code =
+            if listed.is_some() || !self.is_step { Code::NonstandardValue } else { Code::BadValue };
         let expected = (code, "`pre-condition`, `post-condition` or `acceptance`");
         let stated = self.parsed(record, Key::Type, expected, |word| phase_of(Key::of(word)?));
         if let (Some(listed), Some(stated)) = (listed, &stated)

@@ -1,166 +1,132 @@
-//! The items of `Entrada` and `Saída`, in their long and their one-line form.
+//! `Entrada` and `Saída`.
 
 use std::collections::HashMap;
 
-use super::record::{Attribute, Record};
+use super::items::{Item, Kind};
+use super::record::Attribute;
+use super::values::truth;
 use super::{Reader, reference};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, closest};
+use crate::migrate::{line_end, margin};
 use crate::model::{Input, Output, Text};
-use crate::source::Spanned;
-use crate::syntax::{Entry, Key, Scalar, Section, dedent, fold};
-use crate::types::{self, Type};
+use crate::syntax::{Key, Section, dedent};
+use crate::types::{Schemas, Type};
 
-const INPUT: &[Key] =
-    &[Key::Field, Key::Type, Key::Origin, Key::Required, Key::Default, Key::Validation];
-const OUTPUT: &[Key] =
-    &[Key::Field, Key::Type, Key::Destination, Key::Persisted, Key::CacheKey, Key::Validation];
+const INPUT: Kind = Kind {
+    keys: &[
+        Key::Field,
+        Key::Type,
+        Key::Origin,
+        Key::Required,
+        Key::Default,
+        Key::Validation,
+        Key::Options,
+        Key::Optional,
+    ],
+    place: Key::Origin,
+};
+const OUTPUT: Kind = Kind {
+    keys: &[
+        Key::Field,
+        Key::Type,
+        Key::Destination,
+        Key::Persisted,
+        Key::CacheKey,
+        Key::Validation,
+        Key::Options,
+        Key::Required,
+        Key::Optional,
+    ],
+    place: Key::Destination,
+};
 
 impl Reader<'_> {
     pub(super) fn inputs(&mut self, section: &Section, inputs: &mut Vec<Input>) {
-        for (name, record) in self.fields(section, INPUT, Key::Origin) {
-            let default = record.get(Key::Default).and_then(|default| self.default_text(default));
+        for item in self.items(section, INPUT) {
+            let (ty, record) = (self.declared_type(&item), &item.record);
+            let written = record.get(Key::Default).and_then(|default| self.default_text(default));
             // A default says as much as `obrigatório: false`.
             let expected = [Key::Type, Key::Origin, Key::Required];
-            let expected = &expected[..if default.is_some() { 2 } else { 3 }];
             self.omitted_from(
-                &name,
-                &record,
-                expected,
+                &item,
+                &expected[..if written.is_some() { 2 } else { 3 }],
                 "by default it is a required run input of any type",
             );
+            let default =
+                written.clone().filter(|default| self.is_a_value(default, &ty, item.is_loose));
             inputs.push(Input {
-                ty: self.declared_type(&name, &record),
                 origin: record.value(Key::Origin).map(reference::origin),
-                required: self.flag(&record, Key::Required).is_none_or(|required| *required),
+                required: self.is_required(&item) && default.is_some() == written.is_some(),
                 validation: record.code(Key::Validation),
+                name: item.name,
                 default,
-                name,
+                ty,
             });
         }
         self.reject_repeats("the input", inputs, |input| &input.name);
     }
 
     pub(super) fn outputs(&mut self, section: &Section, outputs: &mut Vec<Output>) {
-        for (name, record) in self.fields(section, OUTPUT, Key::Destination) {
-            let expected = [Key::Type, Key::Destination, Key::Persisted];
+        for item in self.items(section, OUTPUT) {
             self.omitted_from(
-                &name,
-                &record,
-                &expected,
+                &item,
+                &[Key::Type, Key::Destination, Key::Persisted],
                 "by default it is of any type and not persisted",
             );
-            let mut ty = self.declared_type(&name, &record);
-            // `name?: type`
-            if record.value(Key::Required).is_some_and(|it| it.raw == "false")
-                && !ty.members().contains(&Type::Null)
-            {
+            let (mut ty, record) = (self.declared_type(&item), &item.record);
+            if !self.is_required(&item) && !ty.members().contains(&Type::Null) {
                 ty.value = Type::union([ty.value, Type::Null]);
             }
             outputs.push(Output {
                 ty,
-                destinations: reference::list(&record, Key::Destination)
+                destinations: reference::list(record, Key::Destination)
                     .map(reference::destination)
                     .collect(),
-                persisted: self.is_set(&record, Key::Persisted),
+                persisted: self.loose_flag(&item, Key::Persisted).unwrap_or(false),
                 cache_key: record.text(Key::CacheKey),
                 validation: record.code(Key::Validation),
-                name,
+                name: item.name,
             });
         }
         self.reject_repeats("the output", outputs, |output| &output.name);
     }
 
-    /// `place` is the key that an unlabelled part of a one-line item stands for.
-    fn fields<'e, 't>(
-        &mut self,
-        section: &'e Section<'t>,
-        allowed: &'static [Key],
-        place: Key,
-    ) -> Vec<(Text, Record<'e, 't>)> {
-        self.reject_inline(section, "- name: type");
-        let mut fields = Vec::new();
-        for entry in &section.entries {
-            if !entry.is_bullet && entry.key() != Some(Key::Field) {
-                self.unexpected(entry, allowed);
-                continue;
-            }
-            if entry.line.is_nothing() {
-                continue;
-            }
-            let record = match is_long_form(entry) {
-                true => self.record(std::slice::from_ref(entry), allowed),
-                false => self.one_line_field(entry, allowed, place),
-            };
-            match record
-                .get(Key::Field)
-                .map(|field| field.value.text())
-                .filter(|name| is_name(name))
-            {
-                Some(name) => fields.push((name, record)),
-                None if self.in_chapter && !entry.is_fenced => {}
-                None if entry.label.is_none()
-                    && entry.children.is_empty()
-                    && !entry.line.raw.contains([':', '(']) =>
-                {
-                    self.unexpected(entry, allowed)
-                }
-                None => {
-                    let help = "write `- campo: name` with its keys below, or `- name: type`";
-                    self.report(
-                        Code::MissingField,
-                        entry.line.span,
-                        "this item has no name".into(),
-                        help,
-                    );
-                }
-            }
-        }
-        fields
+    fn is_required(&mut self, item: &Item) -> bool {
+        let is_optional = self.loose_flag(item, Key::Optional);
+        self.loose_flag(item, Key::Required).unwrap_or(is_optional != Some(true))
     }
 
-    /// `- name: type (origin, key: value)`
-    fn one_line_field<'e, 't>(
-        &mut self,
-        entry: &'e Entry<'t>,
-        allowed: &'static [Key],
-        place: Key,
-    ) -> Record<'e, 't> {
-        let mut record = self.record(&entry.children, allowed);
-        let Some(label) = entry.label else {
-            record.imply(Key::Field, entry.value);
-            return record;
-        };
-        let name = label.text.raw.trim_end_matches('?');
-        record.imply(Key::Field, label.text.part(name));
-        if name != label.text.raw {
-            record.imply(Key::Required, Scalar { raw: "false", ..label.text });
+    /// Words such as `obrigatório: conditional` are no yes.
+    fn loose_flag(&mut self, item: &Item, key: Key) -> Option<bool> {
+        let is_a_slip =
+            closest(item.record.value(key)?.unquoted().raw, ["true", "false"]).is_some();
+        let code = if self.is_step || is_a_slip { Code::BadValue } else { Code::NonstandardValue };
+        Some(
+            self.parsed(&item.record, key, (code, "`true` or `false`"), truth)
+                .is_some_and(|flag| *flag),
+        )
+    }
+
+    /// A default such as "the active ones", for a list, only says that the input may be left out.
+    fn is_a_value(&mut self, default: &Text, ty: &Type, is_loose: bool) -> bool {
+        if self.is_step
+            || ty.is_named()
+            || !(is_loose || default.contains(' '))
+            || default.starts_with(['[', '{'])
+        {
+            return true;
         }
-        // Other brackets hold remarks, but with no keys anywhere the last of them names the place.
-        let keyed = entry.value.groups().find(|(_, group)| record.is_meant_by(*group));
-        let group =
-            keyed.or_else(|| entry.value.groups().last().filter(|_| record.get(place).is_none()));
-        if let Some((_, details)) = group {
-            for part in self.gather_inline(details, &mut record) {
-                let truth = |raw| Scalar { raw, ..part };
-                match fold(part.raw).as_str() {
-                    "required" | "obrigatorio" => record.imply(Key::Required, truth("true")),
-                    "optional" | "opcional" => record.imply(Key::Required, truth("false")),
-                    _ if record.get(place).is_none() => record.imply(place, part),
-                    _ => {
-                        let message =
-                            format!("`{}` is not understood, and has no effect", part.raw);
-                        self.report(
-                            Code::NotUnderstood,
-                            part.span,
-                            message,
-                            "write it as `key: value`",
-                        );
-                    }
-                }
-            }
+        let (schemas, bare) = (Schemas::default(), default.trim_matches(['"', '\'']));
+        let fits = ty.check(&ty.read(bare, &schemas), &schemas, &mut |_, _| true).is_ok();
+        if !fits {
+            self.report(
+                Code::NotActedOn,
+                default.span,
+                format!("this default is no `{ty}`, so the input is only optional"),
+                "write a value",
+            );
         }
-        record.imply(Key::Type, group.map_or(entry.value, |(ty, _)| ty));
-        record
+        fits
     }
 
     /// A default on one line, or the YAML nested below its key, as JSON.
@@ -184,46 +150,32 @@ impl Reader<'_> {
         }
     }
 
-    fn declared_type(&mut self, name: &Text, record: &Record) -> Spanned<Type> {
-        let written = record.get(Key::Type).map(|it| it.value).filter(|value| !value.is_empty());
-        let Some(written) = written.map(Scalar::unquoted) else {
-            return Spanned { value: Type::Any, span: name.span };
+    fn omitted_from(
+        &mut self,
+        Item { name, record, last_line, .. }: &Item,
+        expected: &[Key],
+        consequence: &str,
+    ) {
+        let is_given = |key: &Key| {
+            record.get(*key).is_some()
+                || (*key == Key::Required && record.get(Key::Optional).is_some())
         };
-        // Quotes may only wrap the type, as in YAML, or be a fixed string's own.
-        let quoted = record
-            .get(Key::Type)
-            .and_then(|it| types::parse(it.value.raw).ok())
-            .filter(|_| is_name(written.raw));
-        let value = match types::parse(written.raw).or_else(|error| quoted.ok_or(error)) {
-            Ok((ty, "")) => ty,
-            Ok((ty, remark)) => {
-                let message = format!("`{remark}` is a remark, and only `{ty}` is checked");
-                self.report(
-                    Code::NotActedOn,
-                    written.part(remark).span,
-                    message,
-                    "put it in brackets",
-                );
-                ty
-            }
-            Err(error) => {
-                self.report(
-                    Code::BadType,
-                    written.span.part(error.range),
-                    error.message,
-                    error.help,
-                );
-                Type::Any
-            }
-        };
-        Spanned { value, span: written.span }
-    }
+        let missing: Vec<_> = expected.iter().copied().filter(|key| !is_given(key)).collect();
+        self.omitted(&format!("`{name}`"), name.span, &missing, consequence);
 
-    fn omitted_from(&mut self, name: &Text, record: &Record, expected: &[Key], consequence: &str) {
-        let missing: Vec<_> =
-            expected.iter().copied().filter(|key| record.get(*key).is_none()).collect();
-        if !missing.is_empty() {
-            self.omitted(&format!("`{name}`"), name.span, &missing, consequence);
+        let stated = [(Key::Required, true), (Key::Persisted, false)]
+            .into_iter()
+            .find(|(key, _)| missing.contains(key));
+        if let (Some((key, truth)), Some(last), Some(problem)) =
+            (stated, last_line, self.diagnostics.last_mut())
+        {
+            let end = line_end(self.text, last.end());
+            let line = format!(
+                "\n{}{}: {truth}",
+                margin(self.text, last.line.span.range().start),
+                key.name()
+            );
+            problem.fix = Some((name.span.beside(end..end), line)).filter(|_| !last.is_bullet);
         }
     }
 
@@ -262,28 +214,4 @@ impl Reader<'_> {
             );
         }
     }
-}
-
-/// `- name: topic` with a type below it is long; `- name: string (User Input)` is not.
-fn is_long_form(entry: &Entry) -> bool {
-    let has = |key| entry.children.iter().any(|child| child.key() == Some(key));
-    let is_written_as =
-        |key: Key| entry.label.is_some_and(|label| fold(label.text.raw) == key.name());
-    let is_misspelt =
-        || entry.label.is_some_and(|label| Key::nearest(label.text.raw, &[Key::Field]).is_some());
-    match entry.key() {
-        Some(Key::Field) => {
-            has(Key::Type) || (is_written_as(Key::Field) && is_name(entry.value.raw))
-        }
-        Some(key @ (Key::Type | Key::Origin | Key::Destination))
-            if is_written_as(key) && !entry.children.is_empty() =>
-        {
-            true
-        }
-        _ => has(Key::Field) || (has(Key::Type) && !entry.value.is_empty() && is_misspelt()),
-    }
-}
-
-fn is_name(text: &str) -> bool {
-    !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || "()[]{}=,".contains(c))
 }

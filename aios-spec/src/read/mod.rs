@@ -3,6 +3,8 @@
 mod checklist;
 mod contract;
 mod data;
+mod declared_type;
+mod items;
 mod policy;
 mod quantity;
 mod record;
@@ -21,8 +23,14 @@ use crate::model::{ExecutorKind, Task};
 use crate::source::Span;
 use crate::syntax::{Found, scan};
 
-pub(crate) fn read_tasks(text: &str, span: Span, diagnostics: &mut Vec<Diagnostic>) -> Vec<Task> {
-    let mut reader = Reader { text, diagnostics, in_chapter: false };
+/// `has_schema` says whether a capitalised word is the name of a type.
+pub(crate) fn read_tasks(
+    text: &str,
+    span: Span,
+    has_schema: &dyn Fn(&str) -> bool,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Task> {
+    let mut reader = Reader { text, diagnostics, has_schema, in_chapter: false, is_step: false };
     let (mut tasks, mut starts) = (Vec::new(), Vec::new());
     scan(text, span, |found| match found {
         Found::Task(block) => {
@@ -35,6 +43,12 @@ pub(crate) fn read_tasks(text: &str, span: Span, diagnostics: &mut Vec<Diagnosti
                 format!("this `{}` is never closed, and would hide what follows", opening.raw);
             reader.report(Code::HiddenStep, opening.span, message, "close it");
         }
+        Found::Commented(line) => reader.report(
+            Code::CommentedTask,
+            line.span,
+            "this file's only task is in a comment, and is read all the same".into(),
+            "to switch it off, put the whole file in the comment",
+        ),
         Found::UnreadStep(line) => {
             let help = "a step needs `task:` and one `responsavel_type:`, in plain text or in a `yaml` fence";
             reader.report(
@@ -45,12 +59,12 @@ pub(crate) fn read_tasks(text: &str, span: Span, diagnostics: &mut Vec<Diagnosti
             );
         }
     });
-    keep_texts(&mut tasks, text, &starts);
+    keep_texts(&mut tasks, text, span, &starts);
     tasks
 }
 
 /// A lone task's text is the whole file. Any other's reaches from its first line to the next task.
-fn keep_texts(tasks: &mut [Task], text: &str, starts: &[usize]) {
+fn keep_texts(tasks: &mut [Task], text: &str, file: Span, starts: &[usize]) {
     let is_alone = tasks.len() == 1;
     let line_start = |index: usize| match starts.get(index) {
         Some(_) if is_alone => 0,
@@ -58,8 +72,9 @@ fn keep_texts(tasks: &mut [Task], text: &str, starts: &[usize]) {
         None => text.len(),
     };
     for (index, task) in tasks.iter_mut().enumerate() {
+        task.extent = file.part(line_start(index)..line_start(index + 1));
         if task.executors().any(ExecutorKind::uses_a_model) {
-            let own = text.get(line_start(index)..line_start(index + 1)).unwrap_or_default();
+            let own = text.get(task.extent.range()).unwrap_or_default();
             task.text = Some(own.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n"));
         }
     }
@@ -70,6 +85,9 @@ struct Reader<'d> {
     diagnostics: &'d mut Vec<Diagnostic>,
     /// The section in hand has a Markdown heading of its own, and may hold any prose.
     in_chapter: bool,
+    /// The task has a step's heading. One that has none is often written for a reader, and more loosely.
+    is_step: bool,
+    has_schema: &'d dyn Fn(&str) -> bool,
 }
 
 impl Reader<'_> {

@@ -31,6 +31,8 @@ const ERROR_HANDLING: &[Key] = &[
     Key::AbortWorkflow,
     Key::Notification,
     Key::Timeout,
+    Key::MaxRetries,
+    Key::Delay,
 ];
 
 const METADATA: &[Key] = &[
@@ -41,6 +43,7 @@ const METADATA: &[Key] = &[
     Key::Author,
     Key::CreatedAt,
     Key::UpdatedAt,
+    Key::Task,
 ];
 
 const STRATEGIES: &[(&str, Strategy)] = &[
@@ -123,7 +126,10 @@ impl Reader<'_> {
             fallback: fallback.map(|fallback| fallback.value.verbatim()),
             fallback_executor: record.value(Key::FallbackExecutor).and_then(|it| self.executor(it)),
             retry: self.retry(&record, strategy),
-            limits_tries: record.value(Key::MaxAttempts).is_some(),
+            limits_tries: record
+                .value(Key::MaxAttempts)
+                .or(record.value(Key::MaxRetries))
+                .is_some(),
             lets_others_continue: self
                 .flag(&record, Key::AbortWorkflow)
                 .is_some_and(|abort| !*abort),
@@ -170,6 +176,9 @@ impl Reader<'_> {
             (Code::BadValue, "a count of all tries, from 1"),
             count,
         );
+        let retries = self.parsed(record, Key::MaxRetries, (Code::BadValue, "a count"), |text| {
+            text.parse::<u32>().ok()?.checked_add(1)
+        });
         let millis = |text: &str| {
             text.parse().map(Duration::from_millis).ok().or_else(|| exact_duration(text))
         };
@@ -179,15 +188,42 @@ impl Reader<'_> {
             (Code::BadValue, "a number of milliseconds"),
             millis,
         );
-        let backoff = record
-            .value(Key::Backoff)
-            .and_then(|it| self.choice(it, (Code::NonstandardValue, "backoff"), BACKOFFS));
-        let wants_retries = strategy == Strategy::Retry || delay.is_some() || backoff.is_some();
-        Retry {
-            max_attempts: tries
-                .map_or(if wants_retries { TRIES_WHEN_UNSTATED } else { 1 }, |tries| *tries),
-            backoff: backoff.unwrap_or(Backoff::Linear),
-            delay: delay.map(|delay| *delay).unwrap_or_default(),
+        let mut retry = Retry {
+            delay: delay.as_ref().map(|delay| **delay).unwrap_or_default(),
+            ..Retry::default()
+        };
+        let paces: Vec<_> =
+            [Key::Backoff, Key::Delay].into_iter().filter_map(|key| record.value(key)).collect();
+        paces.iter().for_each(|written| self.pace(written.unquoted(), &mut retry));
+        let wants_retries = strategy == Strategy::Retry || delay.is_some() || !paces.is_empty();
+        let unstated = if wants_retries { TRIES_WHEN_UNSTATED } else { 1 };
+        Retry { max_attempts: tries.or(retries).map_or(unstated, |tries| *tries), ..retry }
+    }
+
+    /// `exponential`, `5s`, or `exponential(base=5s, max=30s)`.
+    fn pace(&mut self, written: Scalar, retry: &mut Retry) {
+        if let Some(delay) = exact_duration(written.raw) {
+            return retry.delay = delay;
+        }
+        retry.backoff = self
+            .choice(written, (Code::NonstandardValue, "backoff"), BACKOFFS)
+            .unwrap_or(retry.backoff);
+        for setting in written.split_last_group().iter().flat_map(|(_, settings)| settings.split())
+        {
+            match setting
+                .raw
+                .split_once(['=', ':'])
+                .map(|(name, time)| (name.trim(), exact_duration(time)))
+            {
+                Some(("base", Some(time))) => retry.delay = time,
+                Some(("max", Some(time))) => retry.longest_delay = time,
+                _ => self.report(
+                    Code::NotUnderstood,
+                    setting.span,
+                    format!("`{}` is not understood, and has no effect", setting.raw),
+                    "write `base=1s` or `max=30s`",
+                ),
+            }
         }
     }
 
@@ -196,9 +232,7 @@ impl Reader<'_> {
         Metadata {
             story: record.string(Key::Story),
             version: record.string(Key::Version),
-            dependencies: reference::list(&record, Key::Dependencies)
-                .map(reference::step)
-                .collect(),
+            dependencies: reference::dependencies(&record).map(reference::step).collect(),
             breaking_changes: record
                 .list(Key::BreakingChanges)
                 .iter()

@@ -1,10 +1,15 @@
 //! Gathers the `key: value` pairs of an item or a section, however they are laid out.
 
 use super::Reader;
+use super::values::truth;
 use crate::diagnostic::Code;
 use crate::model::Text;
 use crate::source::Span;
 use crate::syntax::{Entry, Key, Label, Scalar};
+
+/// A slip in one of these loses no check.
+const DOCUMENTARY: [Key; 5] =
+    [Key::Story, Key::Version, Key::Author, Key::CreatedAt, Key::UpdatedAt];
 
 #[derive(Clone, Copy)]
 pub struct Attribute<'e, 't> {
@@ -157,7 +162,12 @@ impl Reader<'_> {
                 self.duplicate(&format!("`{}`", attribute.key.name()), attribute.label, first.label)
             }
         }
-        if attribute.key == Key::Retry && !attribute.value.is_nothing() {
+        if attribute.key == Key::Retry && truth(attribute.value.raw) == Some(true) {
+            record.imply(Key::MaxAttempts, Scalar { raw: "3", ..attribute.value });
+        } else if attribute.key == Key::Retry
+            && !attribute.value.is_nothing()
+            && truth(attribute.value.raw).is_none()
+        {
             let settings = attribute.value.inside('{', '}').unwrap_or(attribute.value);
             for count in self.gather_inline(settings, record) {
                 record.imply(Key::MaxAttempts, count);
@@ -221,9 +231,22 @@ impl Reader<'_> {
         if self.misplaced(label) {
             return;
         }
-        if let Some(meant) = Key::nearest(raw, allowed).filter(|_| label.key.is_none()) {
-            let help = format!("did you mean `{}`?", meant.name());
-            self.report(Code::MisspeltKey, span, format!("unknown key `{raw}`"), help);
+        // Tasks with no step heading often carry keys for other tools, such as `session` and `sources`.
+        let is_anothers = |meant: &Key| {
+            meant.name_in_digests().is_none()
+                || (!self.is_step
+                    && (DOCUMENTARY.contains(meant)
+                        || raw
+                            .strip_suffix('s')
+                            .and_then(Key::of)
+                            .is_some_and(|it| it != Key::Blocker)))
+        };
+        if let Some(meant) =
+            Key::nearest(raw, allowed).filter(|meant| label.key.is_none() && !is_anothers(meant))
+        {
+            let problem =
+                crate::Diagnostic::new(Code::MisspeltKey, span, format!("unknown key `{raw}`"));
+            self.diagnostics.push(problem.slip(raw, Some(meant.name())));
         } else if must_report {
             let own = allowed.iter().filter(|key| !Key::SECTIONS.contains(key));
             let names = own.map(|key| key.name()).collect::<Vec<_>>().join(", ");

@@ -148,7 +148,14 @@ impl Reader<'_> {
             .filter(|_| entry.label.is_none());
         let name = match entry.label {
             // `- **Script:** name`
-            Some(label) if label.key == section.key && !entry.value.is_empty() => entry.value,
+            Some(label)
+                if !entry.value.is_empty()
+                    && (label.key == section.key
+                        || label.key == Some(Key::Field)
+                        || label.text.raw == "tool_name") =>
+            {
+                entry.value
+            }
             Some(label) => label.text,
             None => detailed.map_or(entry.value, |(name, _)| name),
         };

@@ -6,7 +6,7 @@ use super::Reader;
 use super::contract::is_contract;
 use super::record::Record;
 use super::values::{lookup, without_remark};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{ExecutorKind, Layer, Task, Text};
 use crate::source::{Span, Spanned};
 use crate::syntax::{Block, Entry, Key, Scalar, Section, fold, is_contract_title};
@@ -20,6 +20,10 @@ const HEADER: &[Key] = &[
     Key::Model,
     Key::Plugin,
     Key::FallbackExecutor,
+    Key::Field,
+    Key::Story,
+    Key::Version,
+    Key::Author,
 ];
 
 const EXECUTORS: &[(&str, ExecutorKind)] = &[
@@ -48,7 +52,7 @@ const LAYERS: &[(&str, Layer)] = &[
 
 impl Reader<'_> {
     pub(super) fn task(&mut self, block: &Block) -> Task {
-        self.in_chapter = false;
+        (self.in_chapter, self.is_step) = (false, block.heading.is_some());
         let header = self.record(&block.header, HEADER);
         let start = block.header.first().map(|entry| entry.line.span).unwrap_or_default();
         let name = self.name(&header, start);
@@ -57,7 +61,7 @@ impl Reader<'_> {
             title: block.heading.map(|heading| heading.title.text().value),
             responsible: header.text(Key::Responsible),
             logic: header.code(Key::Logic),
-            models: header.list(Key::Model).into_iter().map(|it| it.text().value).collect(),
+            models: header.list(Key::Model).into_iter().filter_map(|it| self.model(it)).collect(),
             layer: header
                 .value(Key::Layer)
                 .and_then(|layer| self.choice(layer, (Code::NonstandardValue, "layer"), LAYERS)),
@@ -92,6 +96,23 @@ impl Reader<'_> {
             self.report(Code::NonstandardValue, written.span, message, help);
         }
         Text { value: name.to_owned(), span: written.span }
+    }
+
+    /// `model: sonnet` is meant for some other tool.
+    fn model(&mut self, written: Scalar) -> Option<String> {
+        if !self.is_step && !written.raw.contains('/') {
+            self.report(
+                Code::NotActedOn,
+                written.span,
+                format!(
+                    "the model `{}` has no provider, and is passed over",
+                    written.unquoted().raw
+                ),
+                "write it as PROVIDER/NAME",
+            );
+            return None;
+        }
+        Some(written.text().value)
     }
 
     /// `Agente | Worker` names an executor and the one to fall back on.
@@ -134,8 +155,28 @@ impl Reader<'_> {
     }
 
     pub(super) fn executor(&mut self, word: Scalar) -> Option<Spanned<ExecutorKind>> {
-        let value = lookup(word.raw, EXECUTOR_ALIASES)
-            .or_else(|| self.choice(word, (Code::BadValue, "executor"), EXECUTORS))?;
+        let known = |word: &str| lookup(word, EXECUTORS).or(lookup(word, EXECUTOR_ALIASES));
+        let bare = without_remark(word).raw;
+        let first = bare.split([' ', '+', '/', ',']).next().unwrap_or_default();
+        let mixed = || {
+            known(first).or(["hybrid", "hibrido"]
+                .contains(&fold(first).as_str())
+                .then_some(ExecutorKind::Agente))
+        };
+        let value = match (known(bare), mixed()) {
+            (Some(kind), _) => kind,
+            (None, Some(kind)) => {
+                let help = "name one executor; to have a person judge a model's work, add a blocking `manual_check`";
+                self.report(
+                    Code::NonstandardValue,
+                    word.span,
+                    format!("the executor `{bare}` is taken as `{kind}`"),
+                    help,
+                );
+                kind
+            }
+            (None, None) => self.choice(word, (Code::BadValue, "executor"), EXECUTORS)?,
+        };
         Some(Spanned { value, span: word.span })
     }
 
@@ -210,16 +251,19 @@ impl Reader<'_> {
     fn unknown_section(&mut self, section: &Section) {
         let title = section.title;
         if let Some(meant) = Key::nearest(title.raw, Key::SECTIONS) {
-            let help = format!("did you mean `**{}:**`?", meant.name());
-            self.report(
+            let problem = Diagnostic::new(
                 Code::MisspeltKey,
                 title.span,
                 format!("unknown section `{}`", title.raw),
-                help,
             );
+            let help = format!("did you mean `**{}:**`?", meant.name());
+            self.diagnostics.push(problem.slip(title.raw, Some(meant.name())).help(help));
             return;
         }
         let (code, help) = match fold(title.raw).as_str() {
+            "validacoes" | "validations" => {
+                (Code::NotActedOn, "`aios migrate` turns it into a checklist")
+            }
             "executorlogic" => (Code::NotActedOn, "use `skippable_when` or `fallback_executor`"),
             _ => {
                 (Code::UnknownKey, "to keep it as documentation, put it under a heading of its own")
@@ -237,9 +281,12 @@ impl Reader<'_> {
 /// Leaves out layout, comments and paragraphs of documentation.
 fn digest(block: &Block) -> [u8; 32] {
     fn add(text: &mut String, entries: &[Entry]) {
-        for entry in entries.iter().filter(|it| it.is_bullet || it.indent > 0 || it.key().is_some())
-        {
-            let label = entry.label.map(|label| label.key.map_or(label.text.raw, |key| key.name()));
+        for entry in entries.iter().filter(|it| {
+            it.is_bullet || it.indent > 0 || it.key().and_then(Key::name_in_digests).is_some()
+        }) {
+            let label = entry
+                .label
+                .map(|label| label.key.and_then(Key::name_in_digests).unwrap_or(label.text.raw));
             text.extend([label.unwrap_or_default(), "\0", &entry.value.verbatim(), "\0"]);
             add(text, &entry.children);
         }

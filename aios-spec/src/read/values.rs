@@ -54,9 +54,18 @@ impl Reader<'_> {
     }
 
     pub(super) fn requirement(&mut self, record: &Record) -> Option<Spanned<VersionReq>> {
-        let expected = (Code::BadValue, "a requirement such as `1.2.0`, `=1.2.0` or `>=1.2, <2`");
+        let is_prose = !self.is_step
+            && !record.value(Key::Version)?.raw.contains(|c: char| c.is_ascii_digit());
+        let expected = (
+            if is_prose { Code::NonstandardValue } else { Code::BadValue },
+            "a requirement such as `1.2.0`, `=1.2.0` or `>=1.2, <2`",
+        );
         self.parsed(record, Key::Version, expected, |text| {
-            text.trim_start_matches('v').parse().ok()
+            if text.eq_ignore_ascii_case("latest") {
+                Some(VersionReq::STAR)
+            } else {
+                text.trim_start_matches('v').parse().ok()
+            }
         })
     }
 
@@ -73,7 +82,7 @@ impl Reader<'_> {
             let problem =
                 Diagnostic::new(code, word.span, format!("unknown {what} `{}`", word.raw))
                     .help(format!("use one of {}", names.clone().collect::<Vec<_>>().join(", ")))
-                    .did_you_mean(closest(word.raw, names));
+                    .slip(word.raw, closest(word.raw, names));
             self.diagnostics.push(problem);
         }
         choice

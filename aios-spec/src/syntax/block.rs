@@ -14,6 +14,8 @@ const HEADER_REACH: usize = 200;
 pub enum Found<'t> {
     Task(Block<'t>),
     Unclosed(Scalar<'t>),
+    /// The first line of a task that stands in a comment. The task follows.
+    Commented(Scalar<'t>),
     /// A line such as `task: name()` under a step's heading, where no task was found.
     UnreadStep(Scalar<'t>),
 }
@@ -37,6 +39,7 @@ pub struct Section<'t> {
     pub entries: Vec<Entry<'t>>,
     /// It stands under a Markdown heading other than the step's, so prose is at home in it.
     pub is_chapter: bool,
+    pub is_bold: bool,
 }
 
 /// A step's heading that no task has taken yet.
@@ -46,8 +49,43 @@ struct Waiting<'t> {
     below: Lexer<'t>,
 }
 
+/// A file in which no task is found plainly may have one that is spread out, or hidden from rendering.
 pub fn scan<'t>(text: &'t str, span: Span, mut visit: impl FnMut(Found<'t>)) {
-    let mut lexer = Lexer::new(text, span);
+    let mut has_found = false;
+    scan_from(Lexer::new(text, span), false, |found| {
+        has_found = true;
+        visit(found)
+    });
+    if has_found || !text.contains("_type") {
+        return;
+    }
+    let keys = Lexer::new(text, span).filter_map(|token| match token {
+        Token::Entry(entry)
+            if !entry.is_bullet
+                && !entry.is_paragraph()
+                && entry.value.raw.matches('|').count() < 3 =>
+        {
+            identity_key(&entry)
+        }
+        _ => None,
+    });
+    if keys.filter(|key| matches!(key, Key::Task | Key::Executor)).eq([Key::Task, Key::Executor]) {
+        return scan_from(Lexer::new(text, span), true, visit);
+    }
+    let mut hidden = Vec::new();
+    scan_from(Lexer::new(text, span).into_comments(), false, |found| hidden.push(found));
+    // A step that is commented out, or a file that is so as a whole, is switched off.
+    let has_a_body = text.rsplit_once("-->").is_some_and(|(_, body)| !body.trim().is_empty());
+    if let [Found::Task(Block { heading: None, header, .. })] = hidden.as_slice()
+        && has_a_body
+    {
+        header.first().into_iter().for_each(|first| visit(Found::Commented(first.line)));
+        hidden.into_iter().for_each(visit);
+    }
+}
+
+/// With `is_spread_out`, the first `task:` starts a task, wherever its other keys are.
+fn scan_from<'t>(mut lexer: Lexer<'t>, is_spread_out: bool, mut visit: impl FnMut(Found<'t>)) {
     let mut open: Option<Builder> = None;
     let mut waiting: Option<Waiting> = None;
     // Keys just above a task's first identifying key.
@@ -75,8 +113,16 @@ pub fn scan<'t>(text: &'t str, span: Span, mut visit: impl FnMut(Found<'t>)) {
                 open.iter_mut().for_each(|builder| builder.pause(matches!(token, Token::Rule)));
             }
             Token::Entry(entry) => {
+                let entry = unwrapped(&entry, &lexer).unwrap_or(entry);
                 let is_new = open.as_ref().is_none_or(|builder| !builder.still_lacks(&entry));
-                if is_new && starts_task(&entry, &lexer, waiting.is_some()) {
+                let is_the_one = is_spread_out
+                    && open.is_none()
+                    && entry.key() == Some(Key::Task)
+                    && !entry.is_bullet
+                    && !entry.is_paragraph();
+                if is_the_one
+                    || (is_new && !is_spread_out && starts_task(&entry, &lexer, waiting.is_some()))
+                {
                     let mut builder =
                         Builder::new(waiting.take().map(|it| it.heading), entry.indent);
                     preamble.drain(..).for_each(|earlier| builder.add(earlier));
@@ -112,15 +158,39 @@ pub(super) fn identity_key(entry: &Entry) -> Option<Key> {
     entry.key().filter(|key| Key::IDENTITY.contains(key))
 }
 
+/// For `task:` as a map, the line `task: NAME` that it stands for, level with the task's other keys.
+fn unwrapped<'t>(wrapper: &Entry<'t>, rest: &Lexer<'t>) -> Option<Entry<'t>> {
+    if wrapper.key() != Some(Key::Task) || !wrapper.value.is_empty() || wrapper.is_bullet {
+        return None;
+    }
+    let following: Vec<_> = entries(rest).take(HEADER_REACH).collect();
+    let depth = following.first()?.indent;
+    let members = following
+        .iter()
+        .take_while(|it| it.indent > wrapper.indent)
+        .filter(|it| it.indent == depth);
+    let named = |name: &str| {
+        members.clone().find(|it| it.label.is_some_and(|label| label.text.raw == name))
+    };
+    let value = ["task_id", "id", "name", "nome"].into_iter().find_map(named)?.value;
+    let indent = following.iter().find(|it| it.key() == Some(Key::Executor))?.indent;
+    Some(Entry { value, indent, ..wrapper.clone() })
+}
+
+/// Up to the next heading, rule or end of a fence.
+fn entries<'t>(rest: &Lexer<'t>) -> impl Iterator<Item = Entry<'t>> + use<'t> {
+    rest.clone().map_while(|token| match token {
+        Token::Entry(entry) => Some(entry),
+        _ => None,
+    })
+}
+
 /// Two identifying keys make a task, so that one with a key missing is reported and not lost.
-fn starts_task(first: &Entry, rest: &Lexer, is_under_step_heading: bool) -> bool {
+fn starts_task<'t>(first: &Entry<'t>, rest: &Lexer<'t>, is_under_step_heading: bool) -> bool {
     if identity_key(first).is_none() {
         return false;
     }
-    let following = rest.clone().map_while(|token| match token {
-        Token::Entry(entry) => Some(entry),
-        _ => None,
-    });
+    let following = entries(rest);
     let mut seen = Vec::new();
     let mut is_signed = false;
     for entry in [first.clone()].into_iter().chain(following).take(HEADER_REACH) {

@@ -80,6 +80,7 @@ impl<'t> Builder<'t> {
             inline,
             entries: Vec::new(),
             is_chapter: self.in_chapter,
+            is_bold: false,
         });
         self.place = Place::Section;
     }
@@ -94,9 +95,32 @@ impl<'t> Builder<'t> {
         let is_inside = matches!(self.place, Place::Header | Place::Section);
         let title = entry.label.map_or(entry.line, |label| label.text);
         match entry.key() {
+            // Some authors give each key a heading of its own.
+            Some(key)
+                if Key::IDENTITY.contains(&key)
+                    && at_margin
+                    && self.in_chapter
+                    && !self.is_step()
+                    && !entry.is_paragraph()
+                    && !self.block.header.iter().any(|it| it.key() == Some(key)) =>
+            {
+                self.block.header.push(entry)
+            }
             _ if self.place == Place::Elsewhere && entry.is_fenced => {}
+            // It only repeats its heading.
+            Some(key)
+                if self.in_chapter
+                    && is_inside
+                    && entry.value.is_empty()
+                    && !entry.is_bullet
+                    && self.block.sections.last().is_some_and(|it| it.key == Some(key)) => {}
             Some(key) if self.opens_section(&entry, key, at_margin) => {
-                self.open_section(Some(key), title, entry.value)
+                self.open_section(Some(key), title, entry.value);
+                self.block
+                    .sections
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|it| it.is_bold = entry.is_bold());
             }
             Some(key) if Key::SECTIONS.contains(&key) && entry.is_paragraph() => {}
             Some(Key::Logic | Key::Model | Key::Plugin)
@@ -118,11 +142,35 @@ impl<'t> Builder<'t> {
             None if entry.is_bold() && entry.value.is_empty() && !self.in_chapter => {
                 self.open_section(None, title, entry.value);
             }
-            _ => match self.block.sections.last_mut() {
+            _ if at_margin && self.leaves_section(&entry) => {
+                self.place = Place::Header;
+                self.block.header.push(entry);
+            }
+            _ => match self.block.sections.last_mut().filter(|_| self.place == Place::Section) {
                 Some(section) => entry.nest_in(&mut section.entries),
                 None => entry.nest_in(&mut self.block.header),
             },
         }
+    }
+
+    /// As in YAML, a key at the margin ends the section above it, unless it may be one of an item's.
+    fn leaves_section(&self, entry: &Entry) -> bool {
+        let Some((label, section)) = entry.label.zip(self.block.sections.last()) else {
+            return false;
+        };
+        let is_a_list = section.entries.first().map_or(!section.inline.is_empty(), |first| {
+            first.is_bullet || first.indent > self.margin
+        });
+        let is_the_tasks = match label.key {
+            Some(key) => {
+                [Key::Story, Key::Version, Key::Author].contains(&key)
+                    && section.key != Some(Key::Metadata)
+            }
+            None => {
+                Key::nearest(label.text.raw, &[Key::OF_ITEMS, Key::SECTIONS].concat()).is_none()
+            }
+        };
+        is_the_tasks && is_a_list && !section.is_bold && !self.in_chapter && !entry.is_paragraph()
     }
 
     fn opens_section(&self, entry: &Entry, key: Key, at_margin: bool) -> bool {
@@ -140,6 +188,14 @@ impl<'t> Builder<'t> {
             self.block.sections.last().and_then(|section| section.key).is_some_and(Key::is_phase);
         let is_prose =
             is_repeat || (self.in_chapter && (is_sentence || (key == Key::Checklist && in_phase)));
-        (key.is_phase() && is_bare) || (Key::SECTIONS.contains(&key) && stands_out && !is_prose)
+        // `pre_condition: The registry exists`, and `Entrada: "the brief"`, among keys.
+        let is_a_key = at_margin
+            && !self.in_chapter
+            && !self.is_step()
+            && !self.has(key)
+            && (key.is_phase() || matches!(key, Key::Inputs | Key::Outputs | Key::Checklist));
+        is_a_key
+            || (key.is_phase() && is_bare)
+            || (Key::SECTIONS.contains(&key) && stands_out && !is_prose)
     }
 }

@@ -27,6 +27,20 @@ pub struct Label<'t> {
 }
 
 impl<'t> Entry<'t> {
+    /// As if `line` stood after a bullet, with nothing below it.
+    pub fn bullet(line: Scalar<'t>) -> Entry<'t> {
+        Entry {
+            indent: 0,
+            is_bullet: true,
+            is_checkbox: false,
+            is_fenced: false,
+            line,
+            label: None,
+            value: line,
+            children: Vec::new(),
+        }
+    }
+
     pub fn key(&self) -> Option<Key> {
         self.label?.key
     }
@@ -71,7 +85,11 @@ impl<'t> Entry<'t> {
             (true, true) => self.indent > parent.indent + 1,
             _ if self.indent > parent.indent => true,
             (true, false) => is_level && self.key().is_some() && !self.is_paragraph(),
-            (false, true) => is_level && parent.key().is_some() && parent.value.is_empty(),
+            (false, true) => {
+                let is_a_key =
+                    parent.key().is_some() || (parent.label.is_some() && !parent.is_paragraph());
+                is_level && is_a_key && parent.value.is_empty()
+            }
             (false, false) => false,
         }
     }

@@ -36,7 +36,10 @@ impl<'t> StepHeading<'t> {
 /// The words of `3. ✅ Checklist (optional):`.
 pub fn bare_title(heading: Scalar) -> Scalar {
     let title = heading.part(
-        heading.raw.trim_start_matches(|c: char| !c.is_alphabetic()).trim_end_matches([':', '*']),
+        heading
+            .raw
+            .trim_start_matches(|c: char| !c.is_alphabetic())
+            .trim_end_matches([':', '*', '[', ']']),
     );
     title.split_last_group().map_or(title, |(title, _)| title)
 }

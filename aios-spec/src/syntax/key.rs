@@ -33,8 +33,8 @@ keys! {
     Inputs = "Entrada" | "Entradas" | "Input" | "Inputs",
     Outputs = "Saída" | "Saídas" | "Output" | "Outputs",
     Checklist = "Checklist",
-    PreConditions = "pre-conditions" | "pre-condition",
-    PostConditions = "post-conditions" | "post-condition",
+    PreConditions = "pre-conditions" | "pre-condition" | "pré-condições",
+    PostConditions = "post-conditions" | "post-condition" | "pós-condições",
     Acceptance = "acceptance-criteria" | "acceptance-criterion" | "acceptance",
     Template = "Template" | "Templates",
     Tools = "Tools" | "Tool",
@@ -59,7 +59,7 @@ keys! {
     ManualCheck = "manual_check",
     Test = "test",
 
-    Path = "path" | "location",
+    Path = "path" | "location" | "script_path",
     Version = "version",
     Variables = "variables",
     Schema = "schema",
@@ -95,18 +95,37 @@ keys! {
     CreatedAt = "created_at" | "created",
     UpdatedAt = "updated_at" | "updated",
 
-    RequiredReads = "required_reads",
-    FilesExpected = "files_expected",
-
     Heuristics = "heuristics",
     Axioms = "axioms",
     AiFallback = "ai_fallback",
+
+    // New keys go last: see `Key::name_in_digests`.
+    RequiredReads = "required_reads",
+    FilesExpected = "files_expected",
+    Options = "options" | "opções" | "values" | "valores" | "enum",
+    Optional = "optional" | "opcional",
+    Criteria = "criteria" | "criterion" | "critério" | "check",
+    MaxRetries = "max_retries" | "retries",
+    Delay = "delay" | "retry_delay",
 }
 
 const LONGEST_LABEL: usize = 40;
 
 impl Key {
     pub const IDENTITY: &[Key] = &[Key::Task, Key::Responsible, Key::Executor, Key::Layer];
+
+    /// Those of items that must not be taken for documentation when they are misspelt.
+    pub const OF_ITEMS: &[Key] = &[
+        Key::Type,
+        Key::Origin,
+        Key::Required,
+        Key::Default,
+        Key::Validation,
+        Key::Destination,
+        Key::Persisted,
+        Key::Blocker,
+        Key::Rollback,
+    ];
 
     pub const SECTIONS: &[Key] = &[
         Key::Inputs,
@@ -139,6 +158,11 @@ impl Key {
 
     pub fn name(self) -> &'static str {
         SPELLINGS[self as usize].1[0]
+    }
+
+    /// `None` for a key that was only text to the first journals, whose digests must not change.
+    pub fn name_in_digests(self) -> Option<&'static str> {
+        ((self as usize) < Key::RequiredReads as usize).then(|| self.name())
     }
 
     /// The key among `keys` that `label` is a near miss of.

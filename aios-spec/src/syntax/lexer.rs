@@ -32,11 +32,16 @@ pub struct Lexer<'t> {
     position: usize,
     /// The marks that opened the fence that we are in.
     fence: Option<&'t str>,
+    reads_comments: bool,
 }
 
 impl<'t> Lexer<'t> {
     pub fn new(text: &'t str, span: Span) -> Lexer<'t> {
-        Lexer { file: Scalar::new(text, span), position: 0, fence: None }
+        Lexer { file: Scalar::new(text, span), position: 0, fence: None, reads_comments: false }
+    }
+
+    pub fn into_comments(self) -> Lexer<'t> {
+        Lexer { reads_comments: true, ..self }
     }
 
     /// The lines from here to the next heading, those of examples too.
@@ -264,7 +269,8 @@ impl<'t> Iterator for Lexer<'t> {
             let token = match text.as_bytes() {
                 [] => None,
                 [b'`', b'`', b'`', ..] | [b'~', b'~', b'~', ..] => self.fence(text),
-                [b'<', b'!', b'-', b'-', ..] if text.contains("-->") => None,
+                [b'<', b'!', b'-', b'-', ..] if text.contains("-->") || self.reads_comments => None,
+                [.., b'-', b'-', b'>'] if self.reads_comments => Some(Token::Rule),
                 [b'<', b'!', b'-', b'-', ..] => self.skip(&text[..4], |text| match text {
                     _ if text.starts_with("<!--") => Some(false),
                     _ => text.contains("-->").then_some(true),

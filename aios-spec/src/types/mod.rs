@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub use conform::{PathCheck, describe};
 pub use fit::Fit;
-pub(crate) use parse::parse;
+pub(crate) use parse::{Reading, is_documented, is_specified, parse, read};
 pub use schema::{Schema, Schemas};
 pub use to_schema::object_schema;
 
@@ -68,6 +68,17 @@ impl Type {
             }
         }
         if members.len() == 1 { members.remove(0) } else { Type::Union(members) }
+    }
+
+    pub(crate) fn one_of(words: impl IntoIterator<Item = String>) -> Type {
+        Type::union(words.into_iter().map(|word| Type::Literal(Box::new(word.into()))))
+    }
+
+    /// Whether any part of it needs a schema.
+    pub(crate) fn is_named(&self) -> bool {
+        let mut found = false;
+        self.walk(&mut |ty| found |= matches!(ty, Type::Named(_)));
+        found
     }
 
     /// Visits this type and every type inside it.

@@ -8,6 +8,7 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::{Field, Type};
 use crate::diagnostic::closest;
+use crate::syntax::fold;
 
 const MAX_DEPTH: usize = 64;
 
@@ -15,30 +16,94 @@ const MAX_DEPTH: usize = 64;
 const SPECIFIED: [&str; 8] =
     ["string", "number", "integer", "boolean", "null", "any", "array", "object"];
 
+/// Each built-in type, with its other names.
+const DOCUMENTED: [&str; 8] = [
+    "boolean bool flag",
+    "number float",
+    "integer int",
+    "string text markdown path",
+    "array list",
+    "object map",
+    "file",
+    "directory",
+];
+
+/// More of them, which are also everyday words in a list of choices.
+const INFORMAL: [&str; 9] = [
+    "boolean booleano",
+    "number numero decimal",
+    "integer inteiro",
+    "string str texto md document documento code html svg yaml csv url date datetime",
+    "array lista",
+    "object objeto dict",
+    "file arquivo",
+    "directory dir folder diretorio pasta",
+    "any json",
+];
+
+pub(crate) struct Reading<'t> {
+    pub ty: Type,
+    /// Words that follow the type, as in `object { a } with a remark`.
+    pub remark: &'t str,
+    /// The first word that names no type, and so stands for `any`.
+    pub unknown: Option<&'t str>,
+}
+
 #[derive(Debug)]
 pub(crate) struct TypeError {
+    pub meant: Option<&'static str>,
     pub message: String,
     pub help: String,
     pub range: Range<usize>,
 }
 
-/// Gives the type and any words that follow it, as in `object { a } with a remark`.
-pub(crate) fn parse(text: &str) -> Result<(Type, &str), TypeError> {
-    let mut parser = Parser { text, position: 0 };
+pub(crate) fn is_specified(word: &str) -> bool {
+    SPECIFIED.iter().any(|name| name.eq_ignore_ascii_case(word))
+}
+
+pub(crate) fn is_documented(word: &str) -> bool {
+    built_in(word, &DOCUMENTED).is_some()
+}
+
+fn built_in(word: &str, table: &[&'static str]) -> Option<&'static str> {
+    table.iter().find(|names| names.split(' ').any(|name| name == word))?.split(' ').next()
+}
+
+/// `Markdown` is a built-in type, unless it `has_schema`.
+pub(crate) fn read<'t>(
+    text: &'t str,
+    has_schema: &dyn Fn(&str) -> bool,
+) -> Result<Reading<'t>, TypeError> {
+    let mut parser = Parser { text, position: 0, has_schema, unknown: None };
     let ty = parser.union(0)?;
     match parser.rest() {
-        rest if rest.is_empty() || rest.starts_with(char::is_alphabetic) => Ok((ty, rest)),
-        rest if rest.starts_with("- ") => Ok((ty, rest)),
+        remark
+            if remark.is_empty()
+                || remark.starts_with(char::is_alphabetic)
+                || remark.starts_with("- ") =>
+        {
+            Ok(Reading { ty, remark, unknown: parser.unknown })
+        }
         _ => Err(parser.expected("the end of the type")),
     }
 }
 
-struct Parser<'t> {
-    text: &'t str,
-    position: usize,
+/// The type and its remark, if every word of it is known.
+pub(crate) fn parse(text: &str) -> Result<(Type, &str), String> {
+    match read(text, &|_| false).map_err(|error| error.message)? {
+        Reading { unknown: Some(word), .. } => Err(format!("unknown type `{word}`")),
+        Reading { ty, remark, .. } => Ok((ty, remark)),
+    }
 }
 
-impl<'t> Parser<'t> {
+struct Parser<'t, 's> {
+    text: &'t str,
+    position: usize,
+    has_schema: &'s dyn Fn(&str) -> bool,
+    unknown: Option<&'t str>,
+}
+
+impl<'t> Parser<'t, '_> {
     fn rest(&mut self) -> &'t str {
         let rest = self.text[self.position..].trim_start();
         self.position = self.text.len() - rest.len();
@@ -58,6 +123,7 @@ impl<'t> Parser<'t> {
     fn expected(&mut self, what: &str) -> TypeError {
         let length = self.rest().chars().next().map_or(0, char::len_utf8);
         TypeError {
+            meant: None,
             message: format!("this type is not understood: expected {what}"),
             help: "types look like `array<string>` or `object { a: number, b?: string } | null`"
                 .into(),
@@ -70,6 +136,7 @@ impl<'t> Parser<'t> {
             return Ok(());
         }
         Err(TypeError {
+            meant: None,
             message: format!("this type is nested more than {MAX_DEPTH} deep"),
             help: "name the inner part, and describe it in `schemas/`".into(),
             range: self.position..self.position,
@@ -141,29 +208,36 @@ impl<'t> Parser<'t> {
             return self.object(depth);
         }
         let word = self.word();
-        let specified = SPECIFIED.into_iter().find(|name| name.eq_ignore_ascii_case(word));
-        Ok(match specified.unwrap_or(word) {
+        let known =
+            SPECIFIED.into_iter().find(|name| name.eq_ignore_ascii_case(word)).or_else(|| {
+                let (folded, is_capitalised) = (fold(word), word.starts_with(char::is_uppercase));
+                let name = built_in(&folded, &DOCUMENTED)
+                    .or_else(|| built_in(&folded, &INFORMAL))
+                    .or((folded == "enum").then_some("enum"));
+                name.filter(|_| !(is_capitalised && (self.has_schema)(word)))
+            });
+        Ok(match known.unwrap_or(word) {
             "" => return Err(self.expected("a type")),
             "any" => Type::Any,
             "null" => Type::Null,
-            "boolean" | "bool" | "flag" => Type::Boolean,
-            "number" | "float" => Type::Number,
-            "integer" | "int" => Type::Integer,
-            "string" | "text" | "markdown" | "path" => Type::String,
+            "boolean" => Type::Boolean,
+            "number" => Type::Number,
+            "integer" => Type::Integer,
+            "string" => Type::String,
             "enum" => self.choices(),
             "file" => Type::File,
             "directory" => Type::Directory,
-            "object" | "map" => self.object(depth)?,
-            "array" | "list" if self.eat("<") => {
+            "object" => self.object(depth)?,
+            "array" if self.eat("<") => {
                 let item = self.union(depth + 1)?;
                 self.require(">")?;
                 Type::Array(Box::new(item))
             }
-            "array" | "list" => Type::Array(Box::default()),
+            "array" => Type::Array(Box::default()),
             _ if word.starts_with(char::is_uppercase) => Type::Named(word.nfc().collect()),
             _ => match word.parse::<Value>() {
                 Ok(literal) => Type::Literal(Box::new(literal)),
-                Err(_) => return Err(self.unknown(word)),
+                Err(_) => self.unknown(word)?,
             },
         })
     }
@@ -181,18 +255,23 @@ impl<'t> Parser<'t> {
         {
             return Type::String;
         }
-        Type::union(words.into_iter().map(|word| Type::Literal(Box::new(word.into()))))
+        Type::one_of(words.into_iter().map(String::from))
     }
 
-    fn unknown(&self, word: &str) -> TypeError {
-        let help = match closest(word, SPECIFIED.into_iter().chain(["file", "directory"])) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!(
-                "a fixed value is quoted, as in `\"{word}\"`, and a schema's name is capitalised"
-            ),
+    /// A slip is an error, as ignoring it would drop a check that was meant.
+    fn unknown(&mut self, word: &'t str) -> Result<Type, TypeError> {
+        let Some(meant) = closest(word, SPECIFIED.into_iter().chain(["file", "directory"])) else {
+            self.unknown.get_or_insert(word);
+            return Ok(Type::Any);
         };
-        let range = self.position - word.len()..self.position;
-        TypeError { message: format!("unknown type `{word}`"), help, range }
+        let (message, range) =
+            (format!("unknown type `{word}`"), self.position - word.len()..self.position);
+        Err(TypeError {
+            meant: Some(meant),
+            message,
+            help: format!("did you mean `{meant}`?"),
+            range,
+        })
     }
 
     fn object(&mut self, depth: usize) -> Result<Type, TypeError> {

@@ -263,7 +263,7 @@ fn a_mistake_in_the_config_has_its_place() {
         &[step(1, "")],
         &[("aios.toml", "[confg]\n")],
         &[
-            "bad-config at confg: unknown field `confg`, expected one of `secrets`, `model`, `max_tool_rounds`, `config`, `tools`, `mcp`, `plugins`, `interpreters`, `providers`, `prices`, `notify`, `contracts`, `layers`, `checkers`, `companions`, `agents`",
+            "bad-config at confg: unknown field `confg`, expected one of `secrets`, `model`, `max_tool_rounds`, `config`, `tools`, `mcp`, `plugins`, `interpreters`, `providers`, `prices`, `notify`, `contracts`, `layers`, `checkers`, `companions`, `agents`, `levels`",
         ],
     );
 }

@@ -186,8 +186,12 @@ fn meaning(plan: &Plan) -> String {
         text +=
             &format!("{:?} {}\n", task.performance.duration_expected, task.performance.cacheable);
         text += &format!(
-            "{:?} {:?} {:?} {}\n",
-            handling.strategy, handling.retry, handling.timeout, handling.lets_others_continue
+            "{:?} {} {:?} {:?} {}\n",
+            handling.strategy,
+            handling.retry.max_attempts,
+            [1, 3].map(|it| handling.retry.wait_after(it)),
+            handling.timeout,
+            handling.lets_others_continue
         );
     }
     text + &plan.state_file
@@ -204,7 +208,7 @@ fn the_long_layout_is_read_whole() {
         "região \"norte\" | \"são\" false",
         "prices array<object { sku: string, cents?: integer }> true 2",
         "Some(50ms) true",
-        "Retry Retry { max_attempts: 4, backoff: Exponential, delay: 100ms } Some(30s) true",
+        "Retry 4 [100ms, 400ms] Some(30s) true",
         "prices.json",
     ] {
         assert!(meaning.lines().any(|line| line == expected), "{expected} is not in:\n{meaning}");
@@ -304,7 +308,7 @@ fn what_would_lose_a_check_or_a_step_is_an_error() {
         ("**Checklist:**\n- [ ] It counts\n  validação n > 0", "misspelt-key"),
         ("**Checklist:**\n- [ ] It counts\n  validação: n > 0 and n < 5", "broken-code"),
         ("**Checklist:**\n  pre-conditions:\n  - [ ] n > 0", "broken-code"),
-        ("**Entrada:**\n| campo | tipo |\n|---|---|\n| a | string |", "bad-value"),
+        ("**Entrada:**\n| what | tipo |\n|---|---|\n| a | string |", "bad-value"),
         ("<!-- to do\n**Checklist:**\n- [ ] n > 0", "hidden-step"),
         ("```bash\nls\n\n## Step 2: Next\n```yaml\ntask: next()\n```", "hidden-step"),
         ("## Step 2: Next\n```js\ntask: next()\nresponsavel_type: Worker\n```", "hidden-step"),

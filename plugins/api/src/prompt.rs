@@ -11,6 +11,7 @@ use crate::Values;
 pub struct Prompt {
     /// `PROVIDER/NAME`, or nothing if none is set.
     pub model: String,
+    pub system: Option<String>,
     pub text: String,
     /// Images and text files, relative to the project root.
     pub attachments: Vec<PathBuf>,

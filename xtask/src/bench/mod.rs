@@ -10,8 +10,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 
-use crate::product::{Aios, cache_home};
+use crate::product::{Aios, cache_home, repository};
 use cases::Case;
+
+const VALIDATING: &str = "Validating 171 real tasks in 152 files";
 
 /// If a project has this file, it is what a program reads.
 const STDIN: &str = "stdin.log";
@@ -24,6 +26,10 @@ pub fn run(filter: &str, rounds: usize) -> anyhow::Result<()> {
         let beside =
             make.map(|make| format!("{} | {:.2}", millis(make), aios.div_duration_f64(make)));
         println!("| {} | {} | {} |", case.name, millis(aios), beside.unwrap_or(" | ".into()));
+    }
+    let corpus = repository().join("../shared/corpus");
+    if VALIDATING.contains(filter) && corpus.exists() {
+        println!("| {VALIDATING} | {} |  |  |", millis(bench.validating(&corpus, rounds.max(1))?));
     }
     if hooks::NAME.contains(filter) {
         for (name, time) in bench.hooks(rounds.max(1))? {
@@ -58,6 +64,24 @@ impl Bench {
             }
         }
         Ok((median(ours).unwrap_or_default(), median(theirs)))
+    }
+
+    fn validating(&self, corpus: &Path, rounds: usize) -> anyhow::Result<Duration> {
+        let once = |_| {
+            let started = Instant::now();
+            let output = Command::new(&self.aios.0)
+                .arg("validate")
+                .arg(corpus)
+                .env_remove("LD_LIBRARY_PATH")
+                .output()?;
+            let time = started.elapsed();
+            ensure!(
+                String::from_utf8(output.stdout)?.contains("Checked 171 steps"),
+                "not every task was read"
+            );
+            Ok(time)
+        };
+        Ok(median((0..=rounds).map(once).collect::<anyhow::Result<_>>()?).unwrap_or_default())
     }
 
     /// Progress goes to a file, as it does in CI.

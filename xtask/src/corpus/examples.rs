@@ -106,7 +106,12 @@ fn agente(task: &Task) -> Result<()> {
     );
     same!(
         handling.retry,
-        Retry { max_attempts: 3, backoff: Backoff::Exponential, delay: Duration::from_secs(1) }
+        Retry {
+            max_attempts: 3,
+            backoff: Backoff::Exponential,
+            delay: Duration::from_secs(1),
+            ..Retry::default()
+        }
     );
 
     let metadata = &task.metadata;

@@ -2,6 +2,7 @@
 
 mod example_runs;
 mod examples;
+mod real_tasks;
 mod real_workflow;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +25,10 @@ const CHECKS: &[Check<Corpus>] = &[
     ("its Clone example runs unchanged, and with wasm rules", example_runs::clone),
     ("the real workflow has its steps and dependencies", real_workflow::has_its_graph),
     ("the real workflow's faults are reported, and no others", real_workflow::has_its_faults),
+    ("the real workflow runs to its end under --replay", real_workflow::is_replayed),
+    ("all 171 real tasks are read, with all their inputs and outputs", real_tasks::are_read_whole),
+    ("their faults are reported, and what is no fault is not", real_tasks::have_their_faults),
+    ("--fix and migrate change nothing in them the second time", real_tasks::settle),
 ];
 
 pub fn run(folder: &Path) -> anyhow::Result<()> {

@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
+use aios_spec::plan::Source;
+use aios_spec::types::Type;
+use aios_spec::{Analysis, Disk};
 use anyhow::{Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Corpus;
 use crate::checks::same;
-use crate::product::items;
+use crate::product::{Project, each, items};
 
 const FILE: &str = "corpus/workflows/WORKFLOW-COMPLETE-CONSOLIDATED-V3.md";
 
@@ -61,6 +64,7 @@ pub fn has_its_faults(Corpus { aios, folder }: &Corpus) -> Result<()> {
         (515, "unused-destination"),
         (298, "unbound-variable"),
         (581, "skip-strategy"),
+        (346, "not-acted-on"),
     ];
     for (line, code) in must {
         ensure!(found.contains(&(line, code.into())), "line {line} has no `{code}`");
@@ -81,4 +85,58 @@ pub fn has_its_faults(Corpus { aios, folder }: &Corpus) -> Result<()> {
         );
     }
     Ok(())
+}
+
+pub fn is_replayed(Corpus { aios, folder }: &Corpus) -> Result<()> {
+    let (text, any_object) = (std::fs::read_to_string(folder.join(FILE))?, r#"{"type": "object"}"#);
+    let project = Project::new(
+        aios,
+        &[
+            ("workflow.md", &text),
+            ("schemas/Brand.json", any_object),
+            ("schemas/FormatConfig.json", any_object),
+        ],
+    )?;
+    let mut analysis = Analysis::new(&Disk, project.path().into());
+    analysis.add(&project.path().join("workflow.md"))?;
+    let plan = &analysis.workflows[0].plan;
+    let (mut steps, mut inputs) = (json!({}), json!({}));
+    for step in plan.order.iter().map(|id| &plan[*id]) {
+        let outputs = step.task.outputs.iter().map(|it| (it.name.as_str(), sample(&it.ty)));
+        steps[&*step.task.id]["outputs"] = outputs.collect();
+        for (input, feed) in step.task.inputs.iter().zip(&step.feeds) {
+            // A producer's type often says less of a value than its readers do.
+            let whole = match feed.source {
+                Source::Run if input.required => &mut inputs[&*input.name],
+                Source::Output(id, at) if !feed.path.is_empty() => {
+                    &mut steps[&*plan[id].task.id]["outputs"][&*plan[id].task.outputs[at].name]
+                }
+                _ => continue,
+            };
+            *feed.path.iter().fold(whole, |value, key| &mut value[key]) = sample(&input.ty);
+        }
+    }
+    project.write("answers.json", &json!({ "steps": steps }).to_string())?;
+    project.write("inputs.json", &inputs.to_string())?;
+
+    let run = project.run(&["--replay", "answers.json", "--inputs", "inputs.json"])?;
+    ensure!(run["status"] == "succeeded", "{:?}", each(&run["steps"], "error"));
+    same!(each(&run["steps"], "status"), ["replayed"; 20]);
+    Ok(())
+}
+
+fn sample(ty: &Type) -> Value {
+    match ty {
+        Type::Null => Value::Null,
+        Type::Boolean => true.into(),
+        Type::Number | Type::Integer => 1.into(),
+        Type::String => "high".into(),
+        Type::Literal(value) => Value::clone(value),
+        Type::Array(item) => json!([sample(item)]),
+        Type::Object { fields, .. } => {
+            fields.iter().map(|it| (it.name.clone(), sample(&it.ty))).collect()
+        }
+        Type::Union(members) => sample(&members[0]),
+        _ => json!({}),
+    }
 }

@@ -4,6 +4,7 @@ mod clients;
 mod guests;
 mod linters;
 mod models;
+mod reports;
 mod services;
 
 use std::path::PathBuf;
@@ -19,6 +20,8 @@ pub struct World {
     supplies: Supplies,
     /// A Python script that takes the model's folder and the GGUF file to write.
     converter: PathBuf,
+    /// Other people's tasks.
+    corpus: PathBuf,
 }
 
 const CHECKS: &[Check<World>] = &[
@@ -31,13 +34,15 @@ const CHECKS: &[Check<World>] = &[
     ("Codex is held to its contract", |world| clients::check(world, Client::Codex)),
     ("Gemini is held to its contract", |world| clients::check(world, Client::Gemini)),
     ("llama-server answers, judges and is replayed", models::llama),
+    ("three unchanged real tasks run on a real model", models::real_tasks),
+    ("SARIF and JUnit fit their schemas", reports::fit_their_schemas),
     ("Ollama answers, and refuses what it would have to cut", models::ollama),
 ];
 
-pub fn run(filters: &[String], converter: PathBuf) -> anyhow::Result<()> {
+pub fn run(filters: &[String], converter: PathBuf, corpus: PathBuf) -> anyhow::Result<()> {
     run_all(
         CHECKS,
-        &World { aios: Aios::build("dev")?, supplies: Supplies::default(), converter },
+        &World { aios: Aios::build("dev")?, supplies: Supplies::default(), converter, corpus },
         filters,
     )
 }

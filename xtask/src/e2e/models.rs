@@ -50,12 +50,7 @@ fn has_answered(run: &Value) -> Result<()> {
     Ok(())
 }
 
-pub fn llama(World { aios, supplies, converter }: &World) -> Result<()> {
-    let config = "[providers.openai]\ntemperature = 0\nmax_tokens = 400\n[prices]\n'openai/*' = { input = 1, output = 1 }";
-    let project = Project::new(
-        aios,
-        &[("workflow.md", WORKFLOW), ("mood.md", PROMPT), ("aios.toml", config)],
-    )?;
+fn llama_server(World { supplies, converter, .. }: &World, project: &Project) -> Result<Service> {
     let mut command = Command::new(supplies.conda_program(&["llama.cpp=*=cpu*"], "llama-server")?);
     command.arg("-m").arg(supplies.model(converter)?).args([
         "--host",
@@ -63,11 +58,20 @@ pub fn llama(World { aios, supplies, converter }: &World) -> Result<()> {
         "--jinja",
         "--port",
     ]);
-    let server = Service::start(
+    Service::start(
         project.path(),
         |port| command.arg(port.to_string()),
         |log| log.contains("server is listening"),
+    )
+}
+
+pub fn llama(world @ World { aios, .. }: &World) -> Result<()> {
+    let config = "[providers.openai]\ntemperature = 0\nmax_tokens = 400\n[prices]\n'openai/*' = { input = 1, output = 1 }";
+    let project = Project::new(
+        aios,
+        &[("workflow.md", WORKFLOW), ("mood.md", PROMPT), ("aios.toml", config)],
     )?;
+    let server = llama_server(world, &project)?;
     let project = project.asking(&format!("{}/v1", server.url()));
 
     let run = project.run(&["--budget", "1", "--record", "answers.yaml"])?;
@@ -88,7 +92,7 @@ pub fn llama(World { aios, supplies, converter }: &World) -> Result<()> {
     Ok(())
 }
 
-pub fn ollama(World { aios, supplies, converter }: &World) -> Result<()> {
+pub fn ollama(World { aios, supplies, converter, .. }: &World) -> Result<()> {
     let modelfile = format!("FROM {}", supplies.model(converter)?.display());
     let config = "model = 'ollama/test'\n[providers.ollama]\ntemperature = 0\nmax_tokens = 400";
     let project = Project::new(
@@ -123,5 +127,33 @@ pub fn ollama(World { aios, supplies, converter }: &World) -> Result<()> {
     ensure!(long["tokens"]["input"].as_u64() > Some(4500), "it read only {}", long["tokens"]);
     let error = of_length(9000)?["steps"][0]["error"].take();
     ensure!(error.as_str().is_some_and(|it| it.contains("context")), "the error is {error}");
+    Ok(())
+}
+
+/// One has front matter, one a fence with its sections under headings, and one English keys.
+pub fn real_tasks(world: &World) -> Result<()> {
+    let project = Project::new(
+        &world.aios,
+        &[("aios.toml", "[providers.openai]\ntemperature = 0\nmax_tokens = 1000")],
+    )?;
+    let server = llama_server(world, &project)?;
+    let project = project.asking(&format!("{}/v1", server.url()));
+    for (file, inputs, output) in [
+        ("squad-examples/greet-user.md", &["-i", "name=Ada"][..], "greeting"),
+        (
+            "tasks/db-dry-run.md",
+            &["-i", "query=SELECT 1", "-i", "connection={}"],
+            "records_affected",
+        ),
+        ("tasks/next.md", &[], "suggestions"),
+    ] {
+        project.write("workflow.md", &std::fs::read_to_string(world.corpus.join(file))?)?;
+        // So small a model is no judge of their prose.
+        let run = project.run(&[inputs, &["--allow-unchecked"]].concat())?;
+        ensure!(
+            run["status"] == "succeeded" && run["outputs"].get(output).is_some(),
+            "{file}: {run}"
+        );
+    }
     Ok(())
 }

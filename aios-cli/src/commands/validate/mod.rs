@@ -1,13 +1,17 @@
 //! `aios validate`
 
+mod grouped;
+
 use aios_spec::{Analysis, Severity};
 use serde_json::{Value, json};
 
 use crate::args::{Task, TaskCommand, Validate, ValidateFormat};
 use crate::exit::Exit;
-use crate::{load, terminal, words};
+use crate::{ci, load, terminal, words};
 
-pub fn validate(&Validate { ref paths, strict, format }: &Validate) -> anyhow::Result<Exit> {
+pub fn validate(
+    &Validate { ref paths, strict, format, all, fix, locked }: &Validate,
+) -> anyhow::Result<Exit> {
     if let [list] = paths.as_slice()
         && load::is_task_list(list)
     {
@@ -18,28 +22,43 @@ pub fn validate(&Validate { ref paths, strict, format }: &Validate) -> anyhow::R
             json,
         });
     }
+    if fix {
+        super::rewrite::fix(paths)?;
+    }
     let analysis = load::analyse(paths)?;
     match format {
-        ValidateFormat::Human => print_for_people(&analysis, strict)?,
+        ValidateFormat::Human => print_for_people(&analysis, strict, all)?,
+        ValidateFormat::Sarif => terminal::print_json(&ci::sarif::log(&analysis, strict))?,
+        ValidateFormat::Github => terminal::print_text(
+            &(ci::github::annotations(&analysis, strict) + &tally(&analysis, strict)),
+        )?,
         ValidateFormat::Json => terminal::print_json(&as_json(&analysis, strict))?,
     }
-    Ok(Exit::of(analysis.count(Severity::Error, strict) == 0))
+    let mut drift = Vec::new();
+    for workflow in analysis.workflows.iter().filter(|_| locked) {
+        drift.extend(super::lock::drift(workflow)?);
+    }
+    let is_sound = drift.is_empty() && analysis.count(Severity::Error, strict) == 0;
+    terminal::report_error(&aios_run::Error::Refused(drift).into());
+    Ok(Exit::of(is_sound))
 }
 
-fn print_for_people(analysis: &Analysis, strict: bool) -> anyhow::Result<()> {
+fn print_for_people(analysis: &Analysis, strict: bool, shows_all: bool) -> anyhow::Result<()> {
+    terminal::print(|stdout| {
+        grouped::write(stdout, analysis, strict, shows_all)?;
+        stdout.write_all(tally(analysis, strict).as_bytes())
+    })
+}
+
+fn tally(analysis: &Analysis, strict: bool) -> String {
     let steps = analysis.workflows.iter().map(|workflow| workflow.plan.steps.len()).sum();
     let errors = words::count(analysis.count(Severity::Error, strict), "error");
     let warnings = words::count(analysis.count(Severity::Warning, strict), "warning");
-    terminal::print(|stdout| {
-        for diagnostic in &analysis.diagnostics {
-            writeln!(
-                stdout,
-                "{}\n",
-                diagnostic.render(&analysis.sources, strict, console::colors_enabled())
-            )?;
-        }
-        writeln!(stdout, "Checked {}: {errors}, {warnings}", words::count(steps, "step"))
-    })
+    let mends = match analysis.diagnostics.iter().filter(|it| it.fix.is_some()).count() {
+        0 => String::new(),
+        count => format!("; `--fix` makes {}", words::count(count, "mend")),
+    };
+    format!("Checked {}: {errors}, {warnings}{mends}\n", words::count(steps, "step"))
 }
 
 fn as_json(analysis: &Analysis, strict: bool) -> Value {
@@ -70,6 +89,7 @@ fn as_json(analysis: &Analysis, strict: bool) -> Value {
             "code": diagnostic.code.name(),
             "message": diagnostic.message,
             "help": diagnostic.help,
+            "fixable": diagnostic.fix.is_some(),
             "related": Value::from_iter(related),
         })
     });

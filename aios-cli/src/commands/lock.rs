@@ -1,0 +1,65 @@
+//! `aios lock`, and `--locked`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use aios_spec::{Code, Disk, Files, LOCK_FILE, Lock, Workflow};
+use anyhow::Context;
+
+use crate::exit::Exit;
+use crate::{load, terminal, words};
+
+/// With one of these, the lock would lack something that a run uses.
+const UNLOCKABLE: [Code; 5] =
+    [Code::NoTask, Code::BadConfig, Code::MissingFile, Code::UnreadableFile, Code::BadPlugin];
+
+pub fn lock(paths: &[PathBuf]) -> anyhow::Result<Exit> {
+    let analysis = load::analyse(paths)?;
+    load::refuse(&analysis, "what is to be locked", |it| UNLOCKABLE.contains(&it.code))?;
+    let mut locks = BTreeMap::new();
+    for workflow in &analysis.workflows {
+        let root = workflow.root.as_path();
+        if !locks.contains_key(root) {
+            // A part of a project keeps the entries of its other workflows.
+            let is_whole = paths
+                .iter()
+                .any(|path| path.canonicalize().is_ok_and(|path| root.starts_with(path)));
+            locks.insert(
+                root,
+                if is_whole || !root.join(LOCK_FILE).exists() {
+                    Lock::default()
+                } else {
+                    read(root)?
+                },
+            );
+        }
+        let own = Lock::of(workflow, &Disk).map_err(anyhow::Error::msg)?;
+        locks.entry(root).or_default().extend(own);
+    }
+    for (root, lock) in locks {
+        let (path, text) = (root.join(LOCK_FILE), lock.to_text().map_err(anyhow::Error::msg)?);
+        Disk.replace(&path, text.as_bytes())
+            .with_context(|| format!("cannot write {}", words::path(&path)))?;
+        terminal::tell(&format!(
+            "Locked {} in {}.\n",
+            words::count(lock.count(), "item"),
+            words::path(&path)
+        ));
+    }
+    Ok(Exit::Succeeded)
+}
+
+/// One line for each thing that is not as the lock has it.
+pub fn drift(workflow: &Workflow) -> anyhow::Result<Vec<String>> {
+    let now = Lock::of(workflow, &Disk).map_err(anyhow::Error::msg)?;
+    let drift = read(&workflow.root)?.drift(&now);
+    Ok(drift.into_iter().map(|what| format!("{what}; if that is meant, run `aios lock`")).collect())
+}
+
+fn read(root: &Path) -> anyhow::Result<Lock> {
+    let path = root.join(LOCK_FILE);
+    anyhow::ensure!(path.exists(), "there is no {}; `aios lock` writes it", words::path(&path));
+    let lock =
+        Disk.read(&path).map_err(|error| error.to_string()).and_then(|text| Lock::parse(&text));
+    lock.map_err(|why| anyhow::anyhow!("cannot read {}: {why}", words::path(&path)))
+}
