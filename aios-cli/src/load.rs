@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use aios_contract::{Board, Foreman, Project};
-use aios_run::{Given, Recording};
+use aios_run::{Given, Options, Recording};
 use aios_spec::{
     Analysis, CONFIG_FILE, Config, Diagnostic, Disk, Files, Severity, Workflow, closest,
 };
@@ -80,11 +80,13 @@ pub fn workflow(
 /// The workflow at `path`, if it has no error but in the work of steps that `replay` stands in for.
 pub fn runnable(
     path: &Path,
-    replay: Option<&Path>,
-    targets: &[String],
+    Options { replay, targets, locked, .. }: &Options,
 ) -> anyhow::Result<Workflow> {
-    let recording = replay.map(Recording::read).transpose()?.unwrap_or_default();
+    let recording = replay.as_deref().map(Recording::read).transpose()?.unwrap_or_default();
     let mut analysis = analyse_for(&[path.to_owned()], targets)?;
+    if *locked {
+        analysis.check_locks();
+    }
     if let [Workflow { plan, .. }] = analysis.workflows.as_slice() {
         analysis
             .diagnostics

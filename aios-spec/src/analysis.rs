@@ -37,7 +37,7 @@ pub struct Analysis<'f> {
     pub workflows: Vec<Workflow>,
     pub diagnostics: Vec<Diagnostic>,
     pub sources: Sources,
-    files: &'f dyn Files,
+    pub(crate) files: &'f dyn Files,
     configs: HashMap<PathBuf, Arc<Config>>,
     registered: BTreeMap<String, Version>,
     targets: Vec<String>,

@@ -6,8 +6,9 @@ use std::path::Path;
 use aios_plugin_api::{Manifest, Work};
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::Workflow;
+use crate::analysis::{Analysis, Workflow};
 use crate::check::version_declared_in;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::files::Files;
 
 pub const LOCK_FILE: &str = "aios.lock";
@@ -108,7 +109,12 @@ impl Lock {
     }
 
     /// Each way in which `now` differs from what this lock allows.
-    pub fn drift(&self, now: &Lock) -> Vec<String> {
+    fn drift(&self, now: &Lock, exists: impl Fn(&str) -> bool) -> Vec<String> {
+        let gone = self
+            .files
+            .keys()
+            .filter(|name| !exists(name))
+            .map(|name| format!("{name} is locked, and is gone"));
         let files = now.files.iter().map(|(name, pin)| (name.clone(), self.files.get(name), pin));
         let tools = now
             .tools
@@ -130,7 +136,40 @@ impl Lock {
                 Some(_) => format!("{what} has changed since it was locked"),
             })
         };
-        files.chain(tools).filter_map(describe).collect()
+        files.chain(tools).filter_map(describe).chain(gone).collect()
+    }
+}
+
+impl Analysis<'_> {
+    /// `--locked`: reports whatever the workflows use that is not as their project's lock has it.
+    pub fn check_locks(&mut self) {
+        let mut roots = BTreeMap::<_, Vec<_>>::new();
+        self.workflows.iter().for_each(|it| roots.entry(&it.root).or_default().push(it));
+        for (root, workflows) in roots {
+            let (path, mut now) = (root.join(LOCK_FILE), Lock::default());
+            // A file that cannot be read has been reported.
+            workflows
+                .iter()
+                .filter_map(|it| Lock::of(it, self.files).ok())
+                .for_each(|it| now.extend(it));
+            let drift = match self
+                .files
+                .read(&path)
+                .map_err(|error| error.to_string())
+                .and_then(|text| Lock::parse(&text))
+            {
+                Ok(lock) => lock.drift(&now, |name| self.files.kind(&root.join(name)).is_some()),
+                Err(_) if self.files.kind(&path).is_none() => {
+                    vec![format!("there is no {LOCK_FILE}")]
+                }
+                Err(why) => vec![format!("cannot read {LOCK_FILE}: {why}")],
+            };
+            let span = self.sources.add(&path, Default::default());
+            self.diagnostics.extend(drift.into_iter().map(|what| {
+                Diagnostic::new(Code::LockDrift, span, what)
+                    .help("if that is meant, run `aios lock`")
+            }));
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::source::Span;
-use crate::syntax::{Block, Entry, Found, Key, Section, fold, scan};
+use crate::syntax::{Block, Entry, Found, Key, Label, Section, fold, scan};
 
 const HEADER_MARKS: [(Key, &str); 3] = [
     (Key::Responsible, "the role or service that does it"),
@@ -19,7 +19,7 @@ const SECTIONS: [(Key, &[&str]); 4] = [
         Key::Performance,
         &["- duration_expected: # TODO", "- cost_estimated: # TODO", "- cacheable: false"],
     ),
-    (Key::ErrorHandling, &["- strategy: abort # TODO: or retry, or fallback"]),
+    (Key::ErrorHandling, &["- strategy: # TODO: abort, retry or fallback"]),
 ];
 
 /// A range of a text, and what takes its place.
@@ -75,6 +75,10 @@ impl Migration<'_, '_> {
         else {
             return;
         };
+        // Its keys each have a heading, which is no layout of version 2.
+        if self.text[header[0].end().min(last_key.end())..last_key.end()].contains("\n##") {
+            return;
+        }
         let margin = margin(self.text, last_key.line.span.range().start);
         let bullet = if last_key.is_bullet { "- " } else { "" };
         for (key, hint) in HEADER_MARKS
@@ -149,10 +153,16 @@ impl Migration<'_, '_> {
                 (Key::Blocker, "true or false"),
                 (Key::Validation, "the check, in JavaScript"),
             ];
-            for (key, hint) in hints
-                .iter()
-                .filter(|(key, _)| !entry.children.iter().any(|it| it.key() == Some(*key)))
-            {
+            let inline: Vec<_> = entry
+                .value
+                .groups()
+                .flat_map(|(_, group)| group.split())
+                .filter_map(|it| Label::split(it)?.0.key)
+                .collect();
+            let has = |key: &Key| {
+                inline.contains(key) || entry.children.iter().any(|it| it.key() == Some(*key))
+            };
+            for (key, hint) in hints.iter().filter(|(key, _)| !has(key)) {
                 self.add_after(
                     entry.end(),
                     format!("\n{}  {}: # TODO: {hint}", margin(self.text, start), key.name()),

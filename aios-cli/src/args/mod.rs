@@ -232,7 +232,7 @@ pub struct Answer {
 #[derive(clap::Args)]
 pub struct Values {
     /// Give a value, read by its declared type; NAME=@FILE reads a file
-    #[arg(short, long = "input", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    #[arg(short, long = "input", value_name = "NAME=VALUE", allow_hyphen_values = true, value_parser = name_and_value)]
     pub input: Vec<(String, String)>,
     /// Read values from a JSON, YAML or TOML file
     #[arg(long, value_name = "FILE")]

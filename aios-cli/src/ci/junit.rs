@@ -23,7 +23,8 @@ pub fn report(run: &Report) -> anyhow::Result<String> {
         ));
         junit.add_test_suite(whole);
     }
-    Ok(junit.to_string()?)
+    // Jenkins's schema allows this count on a suite, but not on the whole.
+    Ok(junit.to_string()?.replacen(&format!(r#" skipped="{}""#, junit.skipped), "", 1))
 }
 
 fn suite(step: &StepReport) -> TestSuite {

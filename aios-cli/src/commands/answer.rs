@@ -17,8 +17,7 @@ pub fn answer(Answer { run, step, values, by, question }: Answer) -> anyhow::Res
     let folder = store.find(Some(&run))?;
     let report = folder.report()?;
     let path = store.root().join(&report.opening.workflow);
-    let options = &report.opening.options;
-    let workflow = load::runnable(&path, options.replay.as_deref(), &options.targets)?;
+    let workflow = load::runnable(&path, &report.opening.options)?;
     let form = Form::open(&workflow, folder.clone(), &report, &step)?;
     let label = workflow.plan[form.step].task.label();
     if question.is_some_and(|meant| meant != form.question.id) {

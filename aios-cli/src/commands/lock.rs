@@ -1,9 +1,9 @@
-//! `aios lock`, and `--locked`.
+//! `aios lock`
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use aios_spec::{Code, Disk, Files, LOCK_FILE, Lock, Workflow};
+use aios_spec::{Code, Disk, Files, LOCK_FILE, Lock};
 use anyhow::Context;
 
 use crate::exit::Exit;
@@ -49,16 +49,8 @@ pub fn lock(paths: &[PathBuf]) -> anyhow::Result<Exit> {
     Ok(Exit::Succeeded)
 }
 
-/// One line for each thing that is not as the lock has it.
-pub fn drift(workflow: &Workflow) -> anyhow::Result<Vec<String>> {
-    let now = Lock::of(workflow, &Disk).map_err(anyhow::Error::msg)?;
-    let drift = read(&workflow.root)?.drift(&now);
-    Ok(drift.into_iter().map(|what| format!("{what}; if that is meant, run `aios lock`")).collect())
-}
-
 fn read(root: &Path) -> anyhow::Result<Lock> {
     let path = root.join(LOCK_FILE);
-    anyhow::ensure!(path.exists(), "there is no {}; `aios lock` writes it", words::path(&path));
     let lock =
         Disk.read(&path).map_err(|error| error.to_string()).and_then(|text| Lock::parse(&text));
     lock.map_err(|why| anyhow::anyhow!("cannot read {}: {why}", words::path(&path)))

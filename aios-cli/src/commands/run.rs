@@ -72,13 +72,7 @@ fn workflow(
     earlier: &[String],
 ) -> anyhow::Result<Option<Workflow>> {
     if !load::is_task_list(path) {
-        let workflow = load::runnable(path, options.replay.as_deref(), &options.targets)?;
-        let drift = if options.locked { super::lock::drift(&workflow)? } else { Vec::new() };
-        return if drift.is_empty() {
-            Ok(Some(workflow))
-        } else {
-            Err(aios_run::Error::Refused(drift).into())
-        };
+        return load::runnable(path, options).map(Some);
     }
     anyhow::ensure!(
         options.replay.is_none(),

@@ -94,10 +94,15 @@ fn locked_refuses_any_drift() {
     ] {
         project.write(file, &content);
         project.run(&["--locked"]).exits(2).says(message);
-        project.aios(&["validate", "--locked", "."]).exits(1).says(message);
+        project.aios(&["validate", "--locked", "."]).exits(1).prints(message);
     }
     project.aios(&["lock", "workflow.md"]).exits(0);
     project.run(&["--locked"]).exits(0);
+    project.edit("aios.lock", "files.\"b.sh\"", "files.\"agents/gone.md\"");
+    project
+        .aios(&["validate", "--locked", ".", "--format", "github"])
+        .exits(1)
+        .prints("title=lock-drift::agents/gone.md is locked, and is gone");
     project
         .with("aios.lock", "version = 2\nfiles = 1")
         .run(&["--locked"])

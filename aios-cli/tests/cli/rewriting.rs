@@ -72,7 +72,7 @@ atomic_layer: # TODO: such as Atom, Content or Strategy
 - cacheable: false
 
 **Error Handling:**
-- strategy: abort # TODO: or retry, or fallback
+- strategy: # TODO: abort, retry or fallback
 
 Some words after it.
 ";

@@ -65,6 +65,7 @@ codes! {
         BadRules = "bad-rules",
         BadContract = "bad-contract",
         VersionMismatch = "version-mismatch",
+        LockDrift = "lock-drift",
         NothingToRun = "nothing-to-run",
     }
     Departure {

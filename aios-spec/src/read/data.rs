@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::items::{Item, Kind};
+use super::items::{Item, Kind, says_optional};
 use super::record::Attribute;
 use super::values::truth;
 use super::{Reader, reference};
@@ -50,10 +50,16 @@ impl Reader<'_> {
             self.omitted_from(
                 &item,
                 &expected[..if written.is_some() { 2 } else { 3 }],
-                "by default it is a required run input of any type",
+                "unless it says otherwise, an input is a required run input of any type",
             );
-            let default =
+            let mut default =
                 written.clone().filter(|default| self.is_a_value(default, &ty, item.is_loose));
+            // With no type to say otherwise, `1.10` is a version.
+            for text in default.iter_mut().filter(|_| item.is_loose && *ty == Type::Any) {
+                if text.parse::<f64>().is_ok_and(|number| number.to_string() != text.value) {
+                    text.value = format!("\"{text}\"");
+                }
+            }
             inputs.push(Input {
                 origin: record.value(Key::Origin).map(reference::origin),
                 required: self.is_required(&item) && default.is_some() == written.is_some(),
@@ -71,7 +77,7 @@ impl Reader<'_> {
             self.omitted_from(
                 &item,
                 &[Key::Type, Key::Destination, Key::Persisted],
-                "by default it is of any type and not persisted",
+                "unless it says otherwise, an output is of any type and not persisted",
             );
             let (mut ty, record) = (self.declared_type(&item), &item.record);
             if !self.is_required(&item) && !ty.members().contains(&Type::Null) {
@@ -93,7 +99,12 @@ impl Reader<'_> {
 
     fn is_required(&mut self, item: &Item) -> bool {
         let is_optional = self.loose_flag(item, Key::Optional);
-        self.loose_flag(item, Key::Required).unwrap_or(is_optional != Some(true))
+        let is_remarked = !self.is_step
+            && item
+                .record
+                .value(Key::Type)
+                .is_some_and(|it| !it.raw.contains('{') && says_optional(it.raw));
+        self.loose_flag(item, Key::Required).unwrap_or(is_optional != Some(true) && !is_remarked)
     }
 
     /// Words such as `obrigatório: conditional` are no yes.
@@ -175,7 +186,9 @@ impl Reader<'_> {
                 margin(self.text, last.line.span.range().start),
                 key.name()
             );
-            problem.fix = Some((name.span.beside(end..end), line)).filter(|_| !last.is_bullet);
+            problem.fix = Some((name.span.beside(end..end), line)).filter(|_| {
+                !last.is_bullet && !says_optional(&self.text[name.span.range().start.min(end)..end])
+            });
         }
     }
 

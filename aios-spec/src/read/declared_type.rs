@@ -51,6 +51,9 @@ impl Reader<'_> {
         };
         let is_a_choice = written.raw.contains('|')
             && words.clone().all(|word| is_a_word(word) && !types::is_specified(word));
+        if is_a_choice && words.clone().all(|word| ["true", "false"].contains(&word)) {
+            return Some(Type::Boolean);
+        }
         (is_a_choice && !words.clone().all(is_a_type))
             .then(|| Type::one_of(words.map(|word| written.part(word).text().value)))
     }
@@ -68,10 +71,12 @@ impl Reader<'_> {
         };
         match remark.split_whitespace().next() {
             _ if !is_meant(&ty) => None,
-            None => Some(ty),
+            None if written.raw.starts_with(char::is_lowercase) => Some(ty),
+            // "Object of the campaign"
+            Some("of" | "to" | "for" | "de" | "para") if ty == Type::OBJECT => None,
             Some(word) if !CONNECTIVES.contains(&fold(word).as_str()) && word != "-" => None,
             // "Directory for the report" need not exist yet.
-            Some(_) => Some(if ty.has_paths() { Type::String } else { ty }),
+            _ => Some(if ty.has_paths() { Type::String } else { ty }),
         }
     }
 

@@ -198,13 +198,8 @@ impl Reader<'_> {
                 }
             }
         }
-        let mut words =
-            entry.line.raw.split(|c: char| c.is_whitespace() || "(),:".contains(c)).skip(2);
-        if is_loose
-            && words.any(|word| {
-                ["optional", "opcional"].contains(&fold(word).as_str()) || word.starts_with("--")
-            })
-        {
+        let words = entry.line.raw.split_once(' ').unwrap_or_default().1;
+        if is_loose && (words.contains("(--") || says_optional(words)) {
             record.imply(Key::Required, Scalar { raw: "false", ..name });
         }
         if !value.is_empty() {
@@ -310,4 +305,11 @@ pub fn is_name(text: &str) -> bool {
     !text.is_empty()
         && !text.contains(|c: char| c.is_whitespace() || "()[]=,".contains(c))
         && !text.starts_with('{')
+}
+
+pub fn says_optional(text: &str) -> bool {
+    let words: Vec<_> =
+        text.split(|c: char| c.is_whitespace() || "(),:".contains(c)).map(fold).collect();
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    has(&["optional", "opcional"]) && !has(&["not", "nao"])
 }

@@ -8,8 +8,8 @@ use crate::source::Span;
 use crate::syntax::{Entry, Key, Label, Scalar};
 
 /// A slip in one of these loses no check.
-const DOCUMENTARY: [Key; 5] =
-    [Key::Story, Key::Version, Key::Author, Key::CreatedAt, Key::UpdatedAt];
+const DOCUMENTARY: [Key; 6] =
+    [Key::Required, Key::Story, Key::Version, Key::Author, Key::CreatedAt, Key::UpdatedAt];
 
 #[derive(Clone, Copy)]
 pub struct Attribute<'e, 't> {
@@ -129,13 +129,22 @@ impl Reader<'_> {
         text: Scalar<'t>,
         record: &mut Record<'_, 't>,
     ) -> Vec<Scalar<'t>> {
+        let is_a_keyword = |part: Scalar| {
+            matches!(Key::of(part.raw), Some(Key::Required | Key::Optional))
+                || super::reference::is_plain(part)
+        };
         let mut unlabelled = Vec::new();
         let mut labelled: Vec<(Label, Scalar)> = Vec::new();
         for part in text.split() {
             match (Label::split(part), labelled.last_mut()) {
                 (Some(pair), _) => labelled.push(pair),
                 // The second half of `destino: Step 1, Step 2`.
-                (None, Some((label, value))) if label.key == Some(Key::Destination) => {
+                (None, Some((label, value)))
+                    if label.key == Some(Key::Destination)
+                        || (label.key == Some(Key::Default)
+                            && !self.is_step
+                            && !is_a_keyword(part)) =>
+                {
                     let start = text.offset_of(value.raw);
                     *value = text
                         .part(&text.raw[start..][..value.span.through(part.span).range().len()]);
@@ -233,7 +242,7 @@ impl Reader<'_> {
         }
         // Tasks with no step heading often carry keys for other tools, such as `session` and `sources`.
         let is_anothers = |meant: &Key| {
-            meant.name_in_digests().is_none()
+            (meant.name_in_digests().is_none() && meant.home().is_none())
                 || (!self.is_step
                     && (DOCUMENTARY.contains(meant)
                         || raw

@@ -7,7 +7,7 @@ use crate::syntax::{Key, Scalar, fold};
 
 /// The references under `key`, also where they are joined by words: `Step 1 and Step 2`.
 pub fn list<'t>(record: &Record<'_, 't>, key: Key) -> impl Iterator<Item = Scalar<'t>> {
-    record.list(key).into_iter().flat_map(each_step)
+    record.list(key).into_iter().filter(|it| !halves(*it).0.is_nothing()).flat_map(each_step)
 }
 
 /// Of a map such as `{tasks: [...], templates: [...]}`, only the tasks are steps.
@@ -49,8 +49,16 @@ fn each_step(written: Scalar) -> Vec<Scalar> {
         let before = std::mem::replace(open, *open + written.part(word).open_brackets());
         Some((before == 0).then_some(word))
     });
+    let words: Vec<_> = outside_remark.flatten().collect();
+    let calls = words
+        .iter()
+        .map(|word| word.trim_matches([',', '"', '\'']))
+        .filter(|word| word.len() > 2 && word.ends_with("()"));
+    if calls.clone().count() > 1 {
+        return calls.map(|call| written.part(call)).collect();
+    }
     let starts: Vec<_> =
-        outside_remark.flatten().filter(is_step).map(|word| written.offset_of(word)).collect();
+        words.into_iter().filter(is_step).map(|word| written.offset_of(word)).collect();
     if starts.len() < 2 || starts[0] > 0 {
         return vec![written];
     }
@@ -110,7 +118,9 @@ pub fn step(written: Scalar) -> Spanned<StepRef> {
         (Some(""), Some(id)) => by_id(id.trim_end_matches(':')),
         (Some(id), None) if is_numbered(id) => by_id(id),
         _ if first.ends_with("()") => StepRef::Task(first.trim_end_matches("()").to_owned()),
-        _ if is_a_task_file(first) => StepRef::File(first.to_owned()),
+        _ if is_a_task_file(first) && !remark.is_some_and(|it| it.raw.starts_with("template")) => {
+            StepRef::File(first.to_owned())
+        }
         (_, None) if is_numbered(first) => by_id(first),
         _ if remark.is_some_and(|it| it.raw.contains("()")) => StepRef::Words(written.text().value),
         _ => StepRef::Words(text.clone()),

@@ -36,7 +36,30 @@ impl<'t> Builder<'t> {
         }
     }
 
-    pub fn finish(self) -> Block<'t> {
+    /// In front matter, a section's keys often stand among the task's own, with no title above them.
+    pub fn finish(mut self) -> Block<'t> {
+        if self.is_step() {
+            return self.block;
+        }
+        let Block { header, sections, .. } = &mut self.block;
+        for entry in std::mem::take(header) {
+            let label = entry.label.filter(|it| it.text.raw.starts_with(char::is_lowercase));
+            let home = label
+                .and_then(|it| Key::of(it.key?.home()?))
+                .filter(|it| matches!(it, Key::Performance | Key::ErrorHandling | Key::Metadata));
+            match (home, sections.iter_mut().find(|it| it.key == home)) {
+                (None, _) => header.push(entry),
+                (_, Some(section)) => section.entries.push(entry),
+                (key, None) => sections.push(Section {
+                    key,
+                    title: entry.line,
+                    inline: entry.line.part(&entry.line.raw[..0]),
+                    entries: vec![entry],
+                    is_chapter: false,
+                    is_bold: false,
+                }),
+            }
+        }
         self.block
     }
 
@@ -162,10 +185,8 @@ impl<'t> Builder<'t> {
             first.is_bullet || first.indent > self.margin
         });
         let is_the_tasks = match label.key {
-            Some(key) => {
-                [Key::Story, Key::Version, Key::Author].contains(&key)
-                    && section.key != Some(Key::Metadata)
-            }
+            Some(Key::Story | Key::Version | Key::Author) => section.key != Some(Key::Metadata),
+            Some(key) => key.home().and_then(Key::of).is_some(),
             None => {
                 Key::nearest(label.text.raw, &[Key::OF_ITEMS, Key::SECTIONS].concat()).is_none()
             }

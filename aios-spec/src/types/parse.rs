@@ -260,7 +260,8 @@ impl<'t> Parser<'t, '_> {
 
     /// A slip is an error, as ignoring it would drop a check that was meant.
     fn unknown(&mut self, word: &'t str) -> Result<Type, TypeError> {
-        let Some(meant) = closest(word, SPECIFIED.into_iter().chain(["file", "directory"])) else {
+        let meant = closest(word, SPECIFIED.into_iter().chain(["file", "directory"]));
+        let Some(meant) = meant.filter(|meant| word.strip_suffix('s') != Some(meant)) else {
             self.unknown.get_or_insert(word);
             return Ok(Type::Any);
         };

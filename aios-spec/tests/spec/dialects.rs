@@ -70,6 +70,14 @@ fn items_come_in_many_forms() {
             "Entrada:\n  - `topic` (string): What it is about\n  - **tone** (optional) - How it sounds\n  - notes - Anything",
             "topic string, tone? any, notes any",
         ),
+        (
+            "Entrada: |\n  - a: true | false\n  - b: Object of the ad (not optional)\n  - c: Dir",
+            "a boolean, b any, c string",
+        ),
+        (
+            "Entrada:\n  - campo: a\n    tipo: string (optional)\n  - campo: b\n    tipo: strings\n    requires: a",
+            "a? string, b any",
+        ),
         ("Entrada: [topic, tone]", "topic any, tone any"),
         (
             "Entrada:\n  - nome: topic\n    descricao: The topic\nrelated:\n- other-task\nstory: S-1",
@@ -177,4 +185,19 @@ fn what_is_not_understood_is_said_and_a_slip_is_still_an_error() {
         let problems = check(&front_matter(keys), &[]).problems;
         assert!(problems.iter().any(|it| it.starts_with(problem)), "{keys}: {problems:#?}");
     }
+}
+
+#[test]
+fn defaults_and_keys_with_no_section_keep_their_meaning() {
+    let keys = "Entrada: |\n  - tags: Tags (default: a, b)\n  - v: Version (default: 1.10, optional)\ntimeout: 30s\ndepends_on:\n  - a() and b() first\n  - None (not c())";
+    let step = check(&front_matter(keys), &[]).plan.steps.remove(0);
+    assert_eq!(
+        serde_json::json!(step.feeds.iter().map(|it| &it.default).collect::<Vec<_>>()),
+        serde_json::json!(["a, b", "1.10"])
+    );
+    let needs: Vec<_> = step.task.metadata.dependencies.iter().map(ToString::to_string).collect();
+    assert_eq!(
+        (needs.join(" ").as_str(), step.task.error_handling.timeout),
+        ("a() b()", Some(Duration::from_secs(30)))
+    );
 }

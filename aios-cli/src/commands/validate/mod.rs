@@ -25,7 +25,10 @@ pub fn validate(
     if fix {
         super::rewrite::fix(paths)?;
     }
-    let analysis = load::analyse(paths)?;
+    let mut analysis = load::analyse(paths)?;
+    if locked {
+        analysis.check_locks();
+    }
     match format {
         ValidateFormat::Human => print_for_people(&analysis, strict, all)?,
         ValidateFormat::Sarif => terminal::print_json(&ci::sarif::log(&analysis, strict))?,
@@ -34,13 +37,7 @@ pub fn validate(
         )?,
         ValidateFormat::Json => terminal::print_json(&as_json(&analysis, strict))?,
     }
-    let mut drift = Vec::new();
-    for workflow in analysis.workflows.iter().filter(|_| locked) {
-        drift.extend(super::lock::drift(workflow)?);
-    }
-    let is_sound = drift.is_empty() && analysis.count(Severity::Error, strict) == 0;
-    terminal::report_error(&aios_run::Error::Refused(drift).into());
-    Ok(Exit::of(is_sound))
+    Ok(Exit::of(analysis.count(Severity::Error, strict) == 0))
 }
 
 fn print_for_people(analysis: &Analysis, strict: bool, shows_all: bool) -> anyhow::Result<()> {
