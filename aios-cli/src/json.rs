@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use aios_plugin_api::{Tokens, Values};
 use aios_run::{
-    Blank, CheckResult, Report, RunFolder, RunStatus, Signature, StepReport, StepStatus,
+    Blank, CheckResult, Outline, Report, RunFolder, RunStatus, Signature, StepReport, StepStatus,
 };
 use aios_spec::model::{ExecutorKind, Phase};
 use aios_spec::plan::Estimate;
@@ -51,6 +51,9 @@ struct StepJson<'r> {
     tokens: Option<Tokens>,
     answers: &'r [Signature],
     question: Option<QuestionJson<'r>>,
+    /// Its items, its rounds, or the steps of its workflow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Vec<StepJson<'r>>>,
 }
 
 #[derive(Serialize)]
@@ -78,6 +81,7 @@ impl<'r> RunJson<'r> {
                 None => not_kept.push(name),
             }
         }
+        let outline = report.outline();
         RunJson {
             run_id: &report.opening.run_id,
             status: report.status,
@@ -93,13 +97,13 @@ impl<'r> RunJson<'r> {
             not_kept,
             state_file: folder.written_state(report),
             output_folder: folder.written_outputs(report),
-            steps: report.steps.iter().map(|step| StepJson::of(step, folder)).collect(),
+            steps: report.own().iter().map(|step| StepJson::of(step, &outline, folder)).collect(),
         }
     }
 }
 
 impl<'r> StepJson<'r> {
-    fn of(step: &'r StepReport, folder: &RunFolder) -> StepJson<'r> {
+    fn of(step: &'r StepReport, outline: &Outline<'r>, folder: &RunFolder) -> StepJson<'r> {
         StepJson {
             id: &step.info.id,
             task: &step.info.task,
@@ -107,7 +111,7 @@ impl<'r> StepJson<'r> {
             status: step.status,
             attempts: step.attempts,
             duration_ms: step.duration_ms,
-            cost_usd: step.cost.usd(),
+            cost_usd: outline.cost(step).usd(),
             error: &step.error,
             reason: &step.reason,
             cache_miss: &step.cache_miss,
@@ -115,6 +119,9 @@ impl<'r> StepJson<'r> {
             model: &step.model,
             tokens: step.tokens,
             answers: &step.answers,
+            steps: step.info.contains.as_ref().map(|_| {
+                outline.inside(step).iter().map(|it| StepJson::of(it, outline, folder)).collect()
+            }),
             question: step.open_question().map(|question| QuestionJson {
                 id: &question.id,
                 phase: question.phase,

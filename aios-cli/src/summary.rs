@@ -18,6 +18,9 @@ use crate::words;
 /// Names longer than this push their line to the right, not every line.
 const WIDEST_NAME: usize = 40;
 
+/// Of questions, and of the checks inside steps. `aios show` has them all.
+const MOST_LISTED: usize = 20;
+
 pub fn name_width(report: &Report) -> usize {
     let widths = report
         .steps
@@ -102,7 +105,12 @@ fn facts(report: &Report, folder: &RunFolder, root: &Path) -> Vec<(&'static str,
         Some(estimated) => format!("{actual} (estimated {estimated})"),
         None => actual,
     };
-    let mut facts = vec![("steps", tally(report.steps.iter().map(|step| step.status)))];
+    let mut facts = vec![("steps", tally(report.own().iter().map(|step| step.status)))];
+    let inside = report.nested().iter().filter(|step| step.info.contains.is_none());
+    facts.extend(
+        Some(("inside", tally(inside.map(|step| step.status))))
+            .filter(|(_, tally)| !tally.is_empty()),
+    );
     let checks =
         || report.steps.iter().flat_map(|step| step.checks.iter().map(move |check| (step, check)));
     if checks().next().is_some() {
@@ -128,7 +136,11 @@ fn facts(report: &Report, folder: &RunFolder, root: &Path) -> Vec<(&'static str,
 
     facts.extend(report.tokens().map(|tokens| ("tokens", words::tokens(tokens))));
 
-    for (step, check) in checks() {
+    let (of_own_steps, inside) = (
+        |(step, _): &(&StepReport, _)| step.parent.is_none(),
+        checks().filter(|(step, it)| step.parent.is_some() && it.result != CheckOutcome::Passed),
+    );
+    for (step, check) in checks().filter(of_own_steps).chain(inside.take(MOST_LISTED)) {
         let name = words::step(&step.info.id, &step.info.task);
         match check.result {
             CheckOutcome::Failed if !check.blocking => {
@@ -155,7 +167,7 @@ fn facts(report: &Report, folder: &RunFolder, root: &Path) -> Vec<(&'static str,
 
 fn questions(report: &Report, folder: &RunFolder, root: &Path) -> Vec<(&'static str, String)> {
     let mut facts = Vec::new();
-    for (step, question) in report.open_questions() {
+    for (step, question) in report.open_questions().take(MOST_LISTED) {
         let name = words::step(&step.info.id, &step.info.task);
         if let Some(Signature { by, at }) = folder.answerer(question) {
             facts.push(("answered", format!("{name}, by {by} at {}", words::moment(at))));

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use crate::cost::Charges;
 use crate::error::Error;
-use crate::jobs::Jobs;
+use crate::jobs::Sitting;
 use crate::machine::{Command, Event, Job, Machine};
 use crate::notices::Notices;
 use crate::people::Inbox;
@@ -33,7 +33,8 @@ pub(crate) struct Sidelines<'w> {
 }
 
 pub(crate) struct Driver<'r, 'w> {
-    jobs: &'r Jobs<'r>,
+    sitting: &'r Sitting<'r>,
+    machine: Machine<'r>,
     claim: &'r mut Claim,
     sidelines: &'r mut Sidelines<'w>,
     state_file: StateFile,
@@ -47,13 +48,16 @@ pub(crate) struct Driver<'r, 'w> {
 
 impl<'r, 'w> Driver<'r, 'w> {
     pub fn new(
-        jobs: &'r Jobs<'r>,
+        sitting: &'r Sitting<'r>,
+        machine: Machine<'r>,
         claim: &'r mut Claim,
         sidelines: &'r mut Sidelines<'w>,
     ) -> Driver<'r, 'w> {
-        let state_file = StateFile::at(claim.folder.state_path(&jobs.plan.state_file));
+        let state_file =
+            StateFile::at(claim.folder.state_path(&sidelines.notices.workflow.plan.state_file));
         Driver {
-            jobs,
+            sitting,
+            machine,
             claim,
             sidelines,
             state_file,
@@ -68,13 +72,12 @@ impl<'r, 'w> Driver<'r, 'w> {
     pub async fn drive(
         mut self,
         opening: Vec<Record>,
-        machine: Machine<'_>,
         interrupt: Pin<&mut impl Future<Output = ()>>,
     ) -> Result<(), Error> {
-        let result = self.run_to_the_end(opening, machine, interrupt).await;
+        let result = self.run_to_the_end(opening, interrupt).await;
         // If storage has failed, what has finished is still saved if it can be, and all else stops.
         let saved = self.claim.journal.commit();
-        self.jobs.stop.cancel();
+        self.sitting.stop.cancel();
         while self.in_hand.next().await.is_some() {}
         result.and(saved)
     }
@@ -82,7 +85,7 @@ impl<'r, 'w> Driver<'r, 'w> {
     async fn run_to_the_end(
         &mut self,
         opening: Vec<Record>,
-        mut machine: Machine<'_>,
+
         mut interrupt: Pin<&mut impl Future<Output = ()>>,
     ) -> Result<(), Error> {
         opening.into_iter().try_for_each(|record| self.record(record))?;
@@ -93,7 +96,7 @@ impl<'r, 'w> Driver<'r, 'w> {
             while let Ok((step, charge)) = self.sidelines.charges.try_recv() {
                 self.record(Record::Charged { step, charge })?;
             }
-            let commands = machine.apply(started.elapsed(), event);
+            let commands = self.machine.apply(started.elapsed(), event);
             let changes_the_world = commands.iter().any(|it| {
                 matches!(
                     it,
@@ -115,17 +118,18 @@ impl<'r, 'w> Driver<'r, 'w> {
     }
 
     fn obey(&mut self, command: Command) -> Result<(), Error> {
-        let jobs = self.jobs;
         match command {
             Command::Record(record) => return self.record(record),
             Command::Perform(ticket, inputs, job) => {
-                tracing::trace!(step = *jobs.plan[ticket.step].task.id, job = job.name());
+                let site = self.machine.site(ticket.step);
+                tracing::trace!(step = site.name(), job = job.name());
+                let jobs = self.sitting.jobs(site);
                 self.in_hand.push(Box::pin(async move {
-                    Event::Done(ticket, jobs.perform(ticket.step, &inputs, job).await)
+                    Event::Done(ticket, jobs.perform(&inputs, job).await)
                 }));
             }
-            Command::EndWaits => jobs.end_waits.cancel(),
-            Command::Stop => jobs.stop.cancel(),
+            Command::EndWaits => self.sitting.end_waits.cancel(),
+            Command::Stop => self.sitting.stop.cancel(),
         }
         Ok(())
     }
@@ -147,7 +151,7 @@ impl<'r, 'w> Driver<'r, 'w> {
                 return Ok(reply);
             }
             let Claim { folder, report, .. } = &*self.claim;
-            if self.in_hand.is_empty() && !self.jobs.around.observer.is_attended() {
+            if self.in_hand.is_empty() && !self.sitting.around.observer.is_attended() {
                 self.inbox.look(folder, report)?;
                 return Ok(self.inbox.take().unwrap_or(Event::Unattended));
             }
@@ -163,9 +167,17 @@ impl<'r, 'w> Driver<'r, 'w> {
     }
 
     fn record(&mut self, mut record: Record) -> Result<(), Error> {
-        let around = &self.jobs.around;
+        let around = &self.sitting.around;
         for message in record.messages() {
             *message = around.secrets.mask(message, LONGEST_MESSAGE).into_owned();
+        }
+        if let Record::Entered { first, steps, .. } = &mut record {
+            let plan = self.machine.site(*first).plan;
+            steps
+                .iter_mut()
+                .zip(&plan.steps)
+                .filter(|(_, step)| step.nest.is_none())
+                .for_each(|(info, step)| info.stamp = self.sitting.stamp(step));
         }
         // A run is not over until its state file is complete.
         if let Record::Ended { .. } = record {
@@ -195,22 +207,23 @@ impl<'r, 'w> Driver<'r, 'w> {
         if self.uncommitted.iter().any(is_precious) {
             journal.sync()?;
         }
+        let jobs = |step| self.sitting.jobs(self.machine.site(step));
         for record in self.uncommitted.drain(..) {
-            self.sidelines.notices.note(&record, report);
+            self.sidelines.notices.note(&record, report, &self.machine);
             match record {
                 Record::Opened(_) => self.state_file.note_change(),
                 Record::Reset { steps, .. } => {
-                    steps.into_iter().try_for_each(|step| self.jobs.withdraw(step))?
+                    steps.into_iter().try_for_each(|step| jobs(step).withdraw())?
                 }
-                Record::TryFailed { step, .. } => self.jobs.discard_snapshot(step),
+                Record::TryFailed { step, .. } => jobs(step).discard_snapshot(),
                 Record::Settled(settlement) => {
                     if let Some(recording) = &mut self.sidelines.recording {
-                        recording.note(&report[settlement.step], &self.jobs.around.secrets);
+                        recording.note(&report[settlement.step], &self.sitting.around.secrets);
                     }
                     report.release_values(settlement.step);
                     // The person who is still to judge its outputs may call for a rollback.
                     if report[settlement.step].question.is_none() {
-                        self.jobs.discard_snapshot(settlement.step);
+                        jobs(settlement.step).discard_snapshot();
                     }
                     if settlement.outputs.iter().any(|output| output.persisted) {
                         self.state_file.note_change();

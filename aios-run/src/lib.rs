@@ -12,6 +12,7 @@ mod inputs;
 mod jobs;
 pub mod machine;
 mod models;
+mod naming;
 mod notices;
 mod observer;
 mod people;
@@ -23,6 +24,7 @@ mod resume;
 mod runner;
 mod secrets;
 mod stamp;
+mod step_info;
 mod store;
 mod values;
 
@@ -35,11 +37,11 @@ pub use notices::{Notice, Notifier};
 pub use observer::Observer;
 pub use people::{Blank, Form, Question, Reply, Signature};
 pub use record::{
-    CheckOutcome, CheckResult, Judge, Opening, Options, Produced, Record, RunStatus, Settlement,
-    StepInfo, StepStatus,
+    CheckOutcome, CheckResult, Contains, Judge, Opening, Options, Produced, Record, RunStatus,
+    Settlement, StepInfo, StepStatus,
 };
 pub use recording::Recording;
-pub use report::{Report, StepReport};
+pub use report::{Outline, Report, StepReport};
 pub use resume::{Resumption, resumption};
 pub use runner::Run;
 pub use stamp::Stamp;

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use aios_plugin_api::BoxFuture;
-use aios_spec::{StepId, Workflow};
+use aios_spec::Workflow;
 use serde::Serialize;
 use tokio::task::JoinSet;
 
 use crate::jobs::Surroundings;
+use crate::machine::Machine;
 use crate::record::{CheckResult, Record, RunStatus, StepStatus};
 use crate::report::Report;
 
@@ -35,7 +36,7 @@ pub struct Notice {
 }
 
 pub(crate) struct Notices<'w> {
-    workflow: &'w Workflow,
+    pub workflow: &'w Workflow,
     notifier: Option<Arc<dyn Notifier>>,
     around: Arc<Surroundings>,
     counts: HashMap<String, usize>,
@@ -54,7 +55,7 @@ impl<'w> Notices<'w> {
     }
 
     /// `record` is committed, so whoever is told can act on it at once.
-    pub fn note(&mut self, record: &Record, report: &Report) {
+    pub fn note(&mut self, record: &Record, report: &Report, machine: &Machine) {
         let run_id = &report.opening.run_id;
         let resume = || format!("aios resume {run_id}");
         let (step, event, news, detail, command) = match record {
@@ -65,7 +66,11 @@ impl<'w> Notices<'w> {
                 let command = question.command(run_id, &report[*step].info.id);
                 (Some(*step), "waiting", "is waiting for a person", lines.join("\n"), command)
             }
-            Record::Settled(it) if let Some(error) = &it.error => {
+            // A failure inside a step is told of once, as that step's.
+            Record::Settled(it)
+                if let Some(error) = &it.error
+                    && report[it.step].parent.is_none() =>
+            {
                 let (news, command) = match it.status {
                     StepStatus::Failed => ("failed", resume()),
                     StepStatus::Fallback => {
@@ -91,11 +96,15 @@ impl<'w> Notices<'w> {
             _ => return,
         };
         let workflow = report.opening.workflow.display().to_string();
-        let who = step.map_or("the run".into(), |id| self.workflow.plan[id].task.label());
+        let who = step.map_or("the run".into(), |id| machine.site(id).label());
         let title = format!("{workflow}: {who} {news}");
         let step_id = step.map(|id| report[id].info.id.clone());
+        let outward = step.into_iter().flat_map(|id| [id, machine.site(id).outermost]);
+        let own = outward
+            .map(|id| &machine.site(id).step().task.error_handling.notification)
+            .find(|it| !it.is_empty());
         self.post(
-            step,
+            own,
             &Notice {
                 event,
                 run_id: run_id.clone(),
@@ -108,11 +117,9 @@ impl<'w> Notices<'w> {
         );
     }
 
-    fn post(&mut self, step: Option<StepId>, notice: &Notice) {
+    fn post(&mut self, own: Option<&Vec<String>>, notice: &Notice) {
         let Some(notifier) = &self.notifier else { return };
-        let own = step.map(|id| &self.workflow.plan[id].task.error_handling.notification);
-        let channels =
-            own.filter(|own| !own.is_empty()).unwrap_or(&self.workflow.config.notify.default.0);
+        let channels = own.unwrap_or(&self.workflow.config.notify.default.0);
         // The run's own progress is its log.
         for channel in channels.iter().filter(|channel| *channel != "log") {
             let count = self.counts.entry(channel.clone()).or_default();

@@ -8,6 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::executors::Executors;
 use crate::machine::{Past, Settings};
+use crate::naming;
 
 const STEPS_NAMED: usize = 8;
 
@@ -21,40 +22,67 @@ pub(crate) struct Preflight<'p> {
     pub past: &'p [Past],
 }
 
+#[derive(Default)]
+struct Found {
+    lacking: IndexSet<String>,
+    /// The steps that need each executor that the run was not given.
+    unserved: IndexMap<ExecutorKind, Vec<String>>,
+}
+
 impl Preflight<'_> {
     pub fn problems(&self) -> Vec<String> {
         let plan = &self.workflow.plan;
-        let mut unserved = IndexMap::<ExecutorKind, Vec<String>>::new();
-        let mut lacking = IndexSet::new();
+        let mut found = Found::default();
         let mut may_be_skipped = vec![false; plan.steps.len()];
         for &id in &plan.order {
             let step = &plan[id];
             may_be_skipped[id.index()] = step.needs.iter().any(|need| may_be_skipped[need.index()])
-                || step.skips.iter().any(|skip| {
-                    skip.flag.as_ref().is_none_or(|(name, _)| self.run_inputs.contains_key(name))
-                });
-            let is_supplied = self.is_supplied(id);
-            lacking.extend(works(step, is_supplied).filter_map(|work| self.lack(work)));
-            if is_supplied {
-                continue;
-            }
-            let priced = step.work.iter().filter(|_| self.has_budget);
-            lacking.extend(
-                priced.filter_map(|work| self.executors.of(work)?.prepare_to_charge(work).err()),
-            );
-            for executor in step.task.executors().filter(|it| !self.executors.serves(*it, step)) {
-                unserved.entry(executor).or_default().push(step.task.label());
-            }
-            let asks = step.executor() == ExecutorKind::Agente
-                || step.rulebook.as_ref().is_some_and(|it| {
-                    step.executor() == ExecutorKind::Clone && it.will_ask_the_model()
-                });
-            let is_sure = asks
-                && !may_be_skipped[id.index()]
+                || self.may_skip_itself(step);
+            let is_sure = !may_be_skipped[id.index()]
                 && !matches!(self.past.get(id.index()), Some(Past::Asked(_)));
-            lacking.extend(self.lacks_of_models(step, is_sure));
+            self.examine(step, self.is_supplied(id), is_sure, &mut found);
+
+            let Some(nest) = step.nest.as_ref().filter(|_| !self.is_supplied(id)) else { continue };
+            let inside = nest.body.all_steps();
+            let mut known =
+                self.settings.recorded_inside.keys().chain(self.settings.earlier.keys());
+            let is_sure = is_sure
+                && !inside.iter().any(|it| self.may_skip_itself(it))
+                && !known.any(|it| naming::is_within(it, &step.task.id));
+            inside.into_iter().for_each(|inner| self.examine(inner, false, is_sure, &mut found));
         }
-        lacking.into_iter().chain(unserved.into_iter().map(no_executor)).collect()
+        found.lacking.into_iter().chain(found.unserved.into_iter().map(no_executor)).collect()
+    }
+
+    fn may_skip_itself(&self, step: &Step) -> bool {
+        step.skips.iter().any(|skip| {
+            skip.flag.as_ref().is_none_or(|(name, _)| self.run_inputs.contains_key(name))
+        })
+    }
+
+    fn examine(
+        &self,
+        step: &Step,
+        is_supplied: bool,
+        is_sure_to_run: bool,
+        Found { lacking, unserved }: &mut Found,
+    ) {
+        lacking.extend(works(step, is_supplied).filter_map(|work| self.lack(work)));
+        if is_supplied || step.nest.is_some() {
+            return;
+        }
+        let priced = step.work.iter().filter(|_| self.has_budget);
+        lacking.extend(
+            priced.filter_map(|work| self.executors.of(work)?.prepare_to_charge(work).err()),
+        );
+        for executor in step.task.executors().filter(|it| !self.executors.serves(*it, step)) {
+            unserved.entry(executor).or_default().push(step.task.label());
+        }
+        let asks = match step.executor() {
+            ExecutorKind::Clone => step.rulebook.as_ref().is_some_and(|it| it.will_ask_the_model()),
+            other => other == ExecutorKind::Agente,
+        };
+        lacking.extend(self.lacks_of_models(step, asks && is_sure_to_run));
     }
 
     /// Its outputs come from a recording, or from an earlier sitting.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use aios_plugin_api::{Charge, Values};
 use aios_spec::StepId;
-use aios_spec::model::{ExecutorKind, Phase};
+use aios_spec::model::Phase;
 use aios_spec::plan::Estimate;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,8 +14,9 @@ use serde_json::Value;
 
 use crate::people::{Question, Signature};
 use crate::stamp::Stamp;
+pub use crate::step_info::{Contains, StepInfo, Wire};
 
-/// A `StepId` is a position in the latest `Opened`.
+/// A `StepId` is a position among the steps of the latest `Opened`, and of each `Entered` since.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
@@ -26,9 +27,20 @@ pub enum Record {
         steps: Vec<StepId>,
         named: Vec<StepId>,
     },
+    /// A container began an item, a round or its workflow, whose steps have the ids from `first` on.
+    Entered {
+        step: StepId,
+        first: StepId,
+        /// A hash of what they are given.
+        given: String,
+        steps: Vec<StepInfo>,
+    },
     Started {
         step: StepId,
         attempt: u32,
+        /// Since the sitting began.
+        #[serde(default)]
+        at_ms: Option<u64>,
         /// Why the cache did not serve, for a step that it could have.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         cache_miss: Option<String>,
@@ -117,23 +129,13 @@ pub struct Options {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StepInfo {
-    pub id: String,
-    pub task: String,
-    pub executor: ExecutorKind,
-    /// Its place in an order where every step follows those that it needs.
-    pub rank: usize,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub expected_ms: Option<u64>,
-    pub max_attempts: u32,
-    pub stamp: Stamp,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settlement {
     pub step: StepId,
     pub status: StepStatus,
     pub duration_ms: u64,
+    /// Since the sitting began.
+    #[serde(default)]
+    pub at_ms: Option<u64>,
     /// Of the last try, unless a `TryFailed` has counted it.
     pub cost_usd: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -327,6 +329,7 @@ impl Record {
         match self {
             Record::Opened(_)
             | Record::Reset { .. }
+            | Record::Entered { .. }
             | Record::Started { .. }
             | Record::Charged { .. }
             | Record::Withdrawn { .. }

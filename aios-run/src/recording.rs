@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::error::{At, Error};
+use crate::naming;
 use crate::record::StepStatus;
 use crate::report::{Report, StepReport};
 use crate::resume::find_step;
@@ -17,6 +18,9 @@ use crate::secrets::Secrets;
 use crate::store::write_atomically;
 
 const VERSION: u32 = 1;
+
+/// The outputs of the workflow's own steps, and of those inside them.
+type Recorded = (HashMap<StepId, Value>, HashMap<String, Value>);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a recording, with `version` and `steps`")]
@@ -62,24 +66,41 @@ impl Recording {
     }
 
     pub fn has(&self, task: &Task) -> bool {
-        self.steps.contains_key(&*task.id) || self.steps.contains_key(&*task.name)
+        let is_inside = |id: &String| naming::is_within(id, &task.id);
+        self.steps.contains_key(&*task.id)
+            || self.steps.contains_key(&*task.name)
+            || (task.nesting.is_some() && self.steps.keys().any(is_inside))
     }
 
     /// An entry that fits no step is refused: its step would otherwise call a model unnoticed.
-    pub(crate) fn outputs(self, plan: &Plan) -> Result<HashMap<StepId, Value>, Error> {
+    pub(crate) fn outputs(self, plan: &Plan) -> Result<Recorded, Error> {
         let by_id: HashMap<_, _> = plan.ids().map(|id| (plan[id].task.id.as_str(), id)).collect();
-        let place = |(name, entry): (String, Entry)| {
-            let id = by_id.get(name.as_str()).map_or_else(|| find_step(plan, &name), |id| Ok(*id));
-            let id = id.map_err(|why| why.to_string())?;
-            let task = &plan[id].task;
-            match entry.task.filter(|recorded| recorded.trim_end_matches("()") != *task.name) {
-                Some(other) => {
-                    Err(format!("{} is `{}`, not `{other}`; record again", task.label(), task.name))
-                }
-                None => Ok((id, Value::Object(entry.outputs))),
+        let (mut own, mut inside) = (HashMap::new(), HashMap::new());
+        for (name, entry) in self.steps {
+            let known = by_id
+                .get(name.as_str())
+                .map(|id| (plan, *id))
+                .or_else(|| naming::locate(plan, &name));
+            let (home, id) = known
+                .map_or_else(|| find_step(plan, &name).map(|id| (plan, id)), Ok)
+                .at(&self.path)?;
+            let task = &home[id].task;
+            if let Some(other) =
+                entry.task.filter(|recorded| recorded.trim_end_matches("()") != *task.name)
+            {
+                return Err(format!(
+                    "{} is `{}`, not `{other}`; record again",
+                    task.label(),
+                    task.name
+                ))
+                .at(&self.path);
             }
-        };
-        self.steps.into_iter().map(place).collect::<Result<_, String>>().at(&self.path)
+            match std::ptr::eq(home, plan) {
+                true => own.insert(id, Value::Object(entry.outputs)),
+                false => inside.insert(name, Value::Object(entry.outputs)),
+            };
+        }
+        Ok((own, inside))
     }
 
     /// Scripts are left out, as a replay is there to test them. A fallback displaces no real answer.
@@ -93,6 +114,7 @@ impl Recording {
         });
         if has_run
             && step.info.executor != ExecutorKind::Worker
+            && step.info.contains.is_none()
             && let Some(outputs) = outputs.collect()
         {
             self.steps.insert(

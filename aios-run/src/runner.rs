@@ -19,7 +19,7 @@ use crate::driver::{Driver, Sidelines};
 use crate::error::Error;
 use crate::executors::Executors;
 use crate::inputs::{self, Given, RunInputs};
-use crate::jobs::{Jobs, Surroundings, idempotency_key};
+use crate::jobs::{Sitting, Surroundings, idempotency_key};
 use crate::machine::{Machine, Past, Settings};
 use crate::models::Models;
 use crate::notices::{Notices, Notifier};
@@ -28,7 +28,7 @@ use crate::preflight::Preflight;
 use crate::record::{Opening, Options, Record, RunStatus, StepInfo};
 use crate::recording::Recording;
 use crate::report::Report;
-use crate::resume::{Resumption, resumption};
+use crate::resume::{Resumption, earlier, resumption};
 use crate::secrets::Secrets;
 use crate::stamp::{Change, Contents, Stamp, hash_value};
 use crate::store::{Claim, RunFolder, Store};
@@ -83,6 +83,9 @@ impl<'w> Run<'w> {
         let changes = files.changes(&report.files);
         let changed_files: Vec<_> = changes.iter().filter_map(Change::file).collect();
         run.resumption = resumption(plan, &run.steps, report, from, &changed_files)?;
+        let containers: Vec<_> = run.resumption.unfinished.iter().map(|id| &plan[*id]).collect();
+        run.settings.earlier =
+            earlier(plan, report, &containers, &run.contents, &mut run.resumption.warnings)?;
         if run.options.out != report.opening.options.out {
             refuse_to_split_outputs(plan, &run.resumption)?;
         }
@@ -102,12 +105,15 @@ impl<'w> Run<'w> {
         let replayed =
             options.replay.as_ref().map(|it| Recording::read(it)?.outputs(&workflow.plan));
         let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+        let (recorded, recorded_inside) = replayed.transpose()?.unwrap_or_default();
         let settings = Settings {
             slots: options.jobs.unwrap_or_else(processors),
             refresh_cache: options.no_cache,
             allow_unchecked: options.allow_unchecked,
             models: Models::choose(workflow, &options),
-            recorded: replayed.transpose()?.unwrap_or_default(),
+            recorded,
+            recorded_inside,
+            ..Settings::default()
         };
         let contents = Contents::new(&workflow.root);
         Ok(Run {
@@ -148,7 +154,7 @@ impl<'w> Run<'w> {
         let Run {
             workflow, executors, options, settings, inputs, secrets, contents, steps, ..
         } = self;
-        let Resumption { past, generations, reset, warnings } = self.resumption;
+        let Resumption { past, generations, reset, warnings, .. } = self.resumption;
         let (plan, store) = (&workflow.plan, Store::of(&workflow.root));
         let mut claim = self.claim.map_or_else(|| store.create_run()?.claim_new(), Ok)?;
         warnings.iter().for_each(|warning| observer.warn(warning));
@@ -158,19 +164,22 @@ impl<'w> Run<'w> {
 
         let (root, folder) = (workflow.root.clone(), claim.folder.clone());
         let path: PathBuf = workflow.path.strip_prefix(&root).unwrap_or(&workflow.path).into();
-        let machine = Machine::new(plan, settings, inputs.all.clone(), past);
+        let machine = Machine::new(plan, settings, inputs.all, past);
         let (meter, charges) = Meter::new(options.budget_usd, claim.report.cost());
         let stop = CancellationToken::new();
         let askers = plan.ids().filter(|id| plan[*id].may_ask_a_person());
-        let jobs = Jobs {
-            plan,
+        let sitting = Sitting {
             config: &workflow.config,
             contracts: RefCell::default(),
             workflow: path.display().to_string(),
-            run_inputs: inputs.all,
+
             generations,
             definitions: Stamp::of_files(steps.iter().map(|step| &step.stamp)),
-            stamps: askers.map(|id| (id, steps[id.index()].stamp.clone())).collect(),
+            stamps: RefCell::new(
+                askers
+                    .map(|id| (std::ptr::from_ref(&plan[id]), steps[id.index()].stamp.clone()))
+                    .collect(),
+            ),
             output_folder: folder.output_folder(options.out.as_deref()),
             cache: store.cache(),
             is_cache_broken: Cell::new(false),
@@ -198,14 +207,14 @@ impl<'w> Run<'w> {
         };
 
         let records = [Record::Opened(Box::new(opening))].into_iter().chain(reset).collect();
-        let notices = Notices::new(workflow, notifier, jobs.around.clone());
+        let notices = Notices::new(workflow, notifier, sitting.around.clone());
         let mut sidelines = Sidelines { charges, notices, recording: self.recording };
         let mut interrupt = pin!(interrupt.fuse());
-        let driver = Driver::new(&jobs, &mut claim, &mut sidelines);
-        let result = driver.drive(records, machine, interrupt.as_mut()).await;
+        let driver = Driver::new(&sitting, machine, &mut claim, &mut sidelines);
+        let result = driver.drive(records, interrupt.as_mut()).await;
         // Interpreters exit while the journal closes. The lock must outlast both.
         let Claim { folder, report, journal, lock } = claim;
-        tokio::join!(biased; jobs.around.executors.finish(), async { drop(journal) });
+        tokio::join!(biased; sitting.around.executors.finish(), async { drop(journal) });
         drop(lock);
         let saved = sidelines.recording.as_mut().map_or(Ok(()), |it| it.save(&report));
         tokio::select! {
@@ -234,17 +243,11 @@ fn refuse_to_split_outputs(plan: &Plan, resumption: &Resumption) -> Result<(), E
 /// A step's stamp covers what could make its result stale before a resume.
 fn describe_steps(workflow: &Workflow, run_inputs: &Values, contents: &Contents) -> Vec<StepInfo> {
     let plan = &workflow.plan;
-    let describe = |step: &Step| StepInfo {
-        id: step.task.id.value.clone(),
-        task: step.task.name.value.clone(),
-        executor: step.executor(),
-        rank: 0,
-        expected_ms: step.expected_ms(),
-        max_attempts: step.task.error_handling.retry.max_attempts,
-        stamp: Stamp::of_definition(step, contents),
-    };
-    let mut steps: Vec<_> = plan.steps.iter().map(describe).collect();
-    plan.order.iter().enumerate().for_each(|(rank, id)| steps[id.index()].rank = rank);
+    let mut steps = StepInfo::of_each(plan, "");
+    steps
+        .iter_mut()
+        .zip(&plan.steps)
+        .for_each(|(info, step)| info.stamp = Stamp::of_definition(step, contents));
     for (name, value) in run_inputs {
         let hash = hash_value(value);
         for RunInputUse::Input(id, _) | RunInputUse::Condition(id, _) in &plan.run_inputs[name] {
@@ -258,8 +261,9 @@ fn describe_steps(workflow: &Workflow, run_inputs: &Values, contents: &Contents)
 fn end_leftovers(claim: &Claim) -> Result<(), Error> {
     let run_id = &claim.folder.id;
     let finished = claim.report.steps.iter().filter(|step| step.status.is_finished());
-    let spared: HashSet<_> =
-        finished.map(|step| idempotency_key(run_id, &step.info.id, step.generation)).collect();
+    let spared: HashSet<_> = finished
+        .map(|step| idempotency_key(run_id, (&step.info.id, &step.given), step.generation))
+        .collect();
     aios_process::end_marked(|mark| mark.starts_with(run_id) && !spared.contains(mark))
         .map_err(Error::Leftovers)
 }

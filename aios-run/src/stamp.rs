@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use aios_plugin_api::Values;
 use aios_spec::Step;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -136,6 +137,13 @@ pub(crate) fn hash_value(value: &Value) -> String {
     let mut hasher = blake3::Hasher::new();
     // Writing to a hasher cannot fail, and a `Value` always serialises.
     let _ = serde_json::to_writer(&mut hasher, value);
+    short(hasher.finalize())
+}
+
+/// A hash of `values`, on top of an `earlier` one.
+pub(crate) fn hash_values(earlier: &str, values: &Values) -> String {
+    let mut hasher = blake3::Hasher::new();
+    let _ = serde_json::to_writer(hasher.update(earlier.as_bytes()), values);
     short(hasher.finalize())
 }
 

@@ -189,7 +189,7 @@ impl World {
     ) -> (Vec<Record>, Report) {
         let mut report = Report::default();
         journal.iter().for_each(|record| report.apply(record));
-        let steps: Vec<_> = plan.ids().map(|id| describe(plan, id)).collect();
+        let steps = StepInfo::of_each(plan, "");
         let past = resumption(plan, &steps, &report, &[], &[]).unwrap().past;
         let mut machine = Machine::new(
             plan,
@@ -268,19 +268,6 @@ impl World {
                 .map(|it| (it.status, it.outputs.first().and_then(|it| it.value.clone())))
                 .collect(),
         )
-    }
-}
-
-fn describe(plan: &Plan, id: StepId) -> StepInfo {
-    let (name, executor) = (id.0.to_string(), plan[id].executor());
-    StepInfo {
-        id: name.clone(),
-        task: name,
-        executor,
-        rank: id.index(),
-        expected_ms: None,
-        max_attempts: 1,
-        stamp: Default::default(),
     }
 }
 

@@ -90,6 +90,17 @@ impl<'f> Analysis<'f> {
             self.diagnostics.push(Diagnostic::new(Code::NoTask, span, message).help(help));
         }
         self.diagnostics[diagnostics..].sort_by_key(|diagnostic| diagnostic.span);
+        // A sub-workflow may also be checked by itself, and a step's layers share its lines.
+        let mut seen = HashSet::new();
+        let is_new: Vec<_> = self
+            .diagnostics
+            .iter()
+            .map(|it| {
+                seen.insert((self.sources.path(it.span).as_os_str(), it.span.range(), &it.message))
+            })
+            .collect();
+        let mut is_new = is_new.into_iter();
+        self.diagnostics.retain(|_| is_new.next() == Some(true));
         Ok(())
     }
 
@@ -171,12 +182,13 @@ impl<'f> Analysis<'f> {
             config: &config,
             registered: &self.registered,
         };
-        let mut found = Vec::new();
+        let (mut found, as_read) =
+            (Vec::new(), if self.targets.is_empty() { Vec::new() } else { tasks.clone() });
         let mut plan = check::check(tasks, setting, &mut self.sources, &mut found);
         if !self.targets.is_empty() {
             let targets: Option<_> =
                 self.targets.iter().map(|it| targets::find(it, &plan, &self.sources)).collect();
-            let (needed, others) = targets::divide(plan, targets.unwrap_or_default());
+            let (needed, others) = targets::divide(as_read, &plan, targets.unwrap_or_default());
             let others = Extents::of(&others);
             self.diagnostics.retain(|it| !others.hold(it.span));
             let in_the_whole: HashSet<_> = found.drain(..).map(|it| (it.code, it.span)).collect();

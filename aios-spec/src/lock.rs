@@ -62,7 +62,7 @@ impl Lock {
         files: &dyn Files,
     ) -> Result<Lock, String> {
         let mut lock = Lock::default();
-        for step in &plan.steps {
+        for step in plan.all_steps() {
             for path in &step.files {
                 // An agent file may be above the root, and the lock must hold in any checkout.
                 let name = pathdiff::diff_paths(root.join(path), root)

@@ -1,19 +1,20 @@
 //! A workflow with every reference resolved: all that a runner needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use aios_js::Compiled;
-use aios_plugin_api::{Rulebook, Work};
+use aios_plugin_api::{Rulebook, Values, Work};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{Destination, ExecutorKind, Output, Phase, Task, Tool};
-use crate::prompt::Wording;
+use crate::prompt::{Handlebars, Wording};
+use crate::source::Spanned;
 use crate::types::{Schema, Schemas, Type, object_schema};
 
 /// The name by which a rule on one value reaches that value.
@@ -53,10 +54,14 @@ pub struct Step {
     pub replaces: BTreeMap<String, StepId>,
     /// What a Worker runs.
     pub work: Option<Work>,
+    /// The steps that it contains, in place of any work of its own.
+    pub nest: Option<Box<Nest>>,
     /// What a Clone goes by.
     pub rulebook: Option<Arc<Rulebook>>,
     /// What a model is told.
     pub wording: Option<Box<Wording>>,
+    /// Its `ui` Template.
+    pub form: Option<Arc<Handlebars>>,
     /// Those of its Tools that `aios.toml` defines.
     pub tools: Arc<[ToolPlan]>,
     pub gates: Vec<Gate>,
@@ -67,6 +72,34 @@ pub struct Step {
     pub files: Vec<PathBuf>,
     /// The longest path from the start of this step to the end of the run.
     pub remaining: Duration,
+}
+
+#[derive(Debug)]
+pub struct Nest {
+    pub repetition: Repetition,
+    /// Its run inputs are the step's inputs.
+    pub body: Arc<Plan>,
+    /// For each of the step's outputs, a step of the body and the position of one of its outputs.
+    pub results: Vec<(StepId, usize)>,
+    /// What `[config]` gives the body.
+    pub settings: Values,
+}
+
+#[derive(Debug)]
+pub enum Repetition {
+    Once,
+    ForEach { input: String, concurrency: Option<usize> },
+    Until { text: String, condition: Compiled, max_rounds: u32 },
+}
+
+impl Nest {
+    /// The run inputs that only the body's `skippable_when` looks at.
+    pub fn flags(&self) -> impl Iterator<Item = (&String, &Type)> {
+        self.body.run_inputs.iter().filter_map(|(name, uses)| match uses.first()? {
+            RunInputUse::Condition(_, ty) => Some((name, ty)),
+            RunInputUse::Input(..) => None,
+        })
+    }
 }
 
 /// Where an input's value comes from.
@@ -194,6 +227,17 @@ impl Plan {
         (0..self.steps.len() as u32).map(StepId)
     }
 
+    /// Its steps, and those inside them, each once.
+    pub fn all_steps(&self) -> Vec<&Step> {
+        let (mut plans, mut steps, mut seen) = (vec![self], Vec::new(), HashSet::new());
+        while let Some(plan) = plans.pop() {
+            steps.extend(&plan.steps);
+            let bodies = plan.steps.iter().filter_map(|step| Some(&*step.nest.as_ref()?.body));
+            plans.extend(bodies.filter(|body| seen.insert(std::ptr::from_ref(*body))));
+        }
+        steps
+    }
+
     pub fn has_cycle(&self) -> bool {
         self.order.len() < self.steps.len()
     }
@@ -232,7 +276,7 @@ impl Plan {
         let path = self.critical_path();
         let durations = path.iter().filter_map(|id| self[*id].task.performance.duration_expected);
         let cost = |step: &Step| {
-            let is_worker = step.executor() == ExecutorKind::Worker;
+            let is_worker = step.executor() == ExecutorKind::Worker && step.nest.is_none();
             step.task.performance.cost_estimated.or(is_worker.then_some(0.0))
         };
         let any_cost = self.steps.iter().any(|step| step.task.performance.cost_estimated.is_some());
@@ -246,8 +290,26 @@ impl Plan {
 }
 
 impl Step {
+    /// A step that contains others calls no model and asks nobody for its outputs, whatever its task says.
     pub fn executor(&self) -> ExecutorKind {
+        if self.nest.is_some() { ExecutorKind::Worker } else { self.declared_executor() }
+    }
+
+    pub fn declared_executor(&self) -> ExecutorKind {
         self.task.executor.as_ref().map_or(ExecutorKind::Worker, |executor| **executor)
+    }
+
+    /// The optional run inputs that decide whether it, or a step inside it, is skipped.
+    pub(crate) fn flags(&self) -> Vec<(String, Type)> {
+        let is_its_input =
+            |name: &String| self.task.inputs.iter().any(|input| *input.name == *name);
+        let inside =
+            self.nest.iter().flat_map(|nest| nest.flags()).filter(|(name, _)| !is_its_input(name));
+        self.skips
+            .iter()
+            .filter_map(|skip| skip.flag.clone())
+            .chain(inside.map(|(name, ty)| (name.clone(), ty.clone())))
+            .collect()
     }
 
     /// A Worker with nothing to run is no second choice.
@@ -282,6 +344,12 @@ impl Step {
                 _ => None,
             })
         })
+    }
+
+    /// Whether a step that runs this one's workflow can have the output at this position.
+    pub fn hands_out(&self, at: usize) -> bool {
+        let is_a_file = |it: &Spanned<Destination>| matches!(**it, Destination::File(_));
+        self.results[at] || self.task.outputs[at].destinations.iter().any(is_a_file)
     }
 
     pub fn expected_ms(&self) -> Option<u64> {

@@ -23,7 +23,7 @@ pub fn find(target: &str, plan: &Plan, sources: &Sources) -> Option<StepId> {
 }
 
 /// The tasks that the `targets` need, themselves included, and the others.
-pub fn divide(plan: Plan, mut targets: Vec<StepId>) -> (Vec<Task>, Vec<Task>) {
+pub fn divide(tasks: Vec<Task>, plan: &Plan, mut targets: Vec<StepId>) -> (Vec<Task>, Vec<Task>) {
     let mut is_needed = vec![false; plan.steps.len()];
     while let Some(id) = targets.pop() {
         if !std::mem::replace(&mut is_needed[id.index()], true) {
@@ -31,5 +31,5 @@ pub fn divide(plan: Plan, mut targets: Vec<StepId>) -> (Vec<Task>, Vec<Task>) {
         }
     }
     let mut is_needed = is_needed.into_iter();
-    plan.steps.into_iter().map(|step| step.task).partition(|_| is_needed.next() == Some(true))
+    tasks.into_iter().partition(|_| is_needed.next() == Some(true))
 }

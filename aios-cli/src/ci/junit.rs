@@ -11,7 +11,7 @@ pub fn report(run: &Report) -> anyhow::Result<String> {
     let mut junit = quick_junit::Report::new(run.opening.workflow.display().to_string());
     junit
         .set_time(Duration::from_millis(run.duration_ms))
-        .add_test_suites(run.steps.iter().map(suite));
+        .add_test_suites(run.outline().all().map(suite));
     // A run can fail with no step at fault, or end before it is done.
     if run.status != RunStatus::Succeeded && junit.failures == 0 {
         let mut whole = TestSuite::new("run");

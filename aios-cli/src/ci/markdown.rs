@@ -6,6 +6,9 @@ use crate::{terminal, words};
 
 const LONGEST_NOTE: usize = 500;
 
+/// GitHub refuses a summary of over 1 MiB.
+const MOST_ROWS: usize = 1000;
+
 pub fn summary(run: &Report) -> String {
     let title =
         format!("### {}: {}\n\n", text(&run.opening.workflow.display().to_string()), run.status);
@@ -16,7 +19,13 @@ pub fn summary(run: &Report) -> String {
         text(&words::spent(run.cost()))
     );
     let error = run.error.as_ref().map(|error| format!(" {}.", text(error))).unwrap_or_default();
-    let rows: String = run.steps.iter().map(row).collect();
+    let rows: String = run
+        .outline()
+        .all()
+        .filter(|it| it.parent.is_none() || !it.status.is_finished())
+        .take(MOST_ROWS)
+        .map(row)
+        .collect();
     format!(
         "{title}{facts}{error}\n\n| Step | Status | Time | Cost | Checks passed | Notes |\n|---|---|--:|--:|--:|---|\n{rows}\n"
     )

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use aios_run::{Store, Summary};
+use aios_run::{StepReport, Store, Summary};
 use jiff::tz::TimeZone;
 
 use crate::args::{Runs, Show};
@@ -10,6 +10,9 @@ use crate::exit::Exit;
 use crate::json::RunJson;
 use crate::terminal::{self, Stream, indented};
 use crate::{question, summary, words};
+
+/// With more steps than this inside others, only the unfinished ones are shown.
+const MOST_FINISHED_INSIDE: usize = 200;
 
 pub fn runs(args: &Runs) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
@@ -66,7 +69,10 @@ pub fn show(args: &Show) -> anyhow::Result<Exit> {
     }
     let (stream, width) = (Stream::Stdout, summary::name_width(&report));
     let mut text = String::new();
-    for step in &report.steps {
+    let outline = report.outline();
+    let is_one_of_many =
+        |step: &StepReport| step.parent.is_some() && report.nested().len() > MOST_FINISHED_INSIDE;
+    for step in outline.all().filter(|step| !(is_one_of_many(step) && step.status.is_finished())) {
         text += &summary::step_line(step, width, stream);
         text += &indented("    ", step.error.as_deref().unwrap_or_default());
         for check in step.checks.iter().filter(|check| !check.blocks()) {

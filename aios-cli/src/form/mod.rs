@@ -6,16 +6,16 @@ use std::path::PathBuf;
 use std::sync::mpsc::Receiver;
 
 use aios_run::{Form, Given, Question, Store};
+use aios_spec::Workflow;
 use aios_spec::types::{Field, Type};
-use aios_spec::{StepId, Workflow};
 
 use crate::progress::Progress;
 use crate::terminal::{self, Stream, indented, plain};
 use crate::{question, words};
 use keyboard::Silence;
 
-/// A run's id, and a step's question.
-pub type Call = (String, StepId, Question);
+/// A run's id, a step's id, and its question.
+pub type Call = (String, String, Question);
 
 /// The name that an answer is recorded under, unless `--by` gives one.
 pub fn who() -> String {
@@ -24,13 +24,13 @@ pub fn who() -> String {
 
 pub fn attend(calls: Receiver<Call>, workflow: &Workflow, progress: &Progress) {
     for (run_id, step, question) in calls {
-        let form = Form::new(workflow, Store::of(&workflow.root).run(run_id), step, question);
-        let sitting = Sitting {
-            form,
-            workflow,
-            progress,
-            folder: std::env::current_dir().unwrap_or_default(),
+        let Some(form) =
+            Form::new(workflow, Store::of(&workflow.root).run(run_id), &step, question)
+        else {
+            continue;
         };
+        let sitting =
+            Sitting { form, progress, folder: std::env::current_dir().unwrap_or_default() };
         if sitting.is_withdrawn() {
             continue;
         }
@@ -50,7 +50,6 @@ pub fn attend(calls: Receiver<Call>, workflow: &Workflow, progress: &Progress) {
 
 struct Sitting<'s> {
     form: Form<'s>,
-    workflow: &'s Workflow,
     progress: &'s Progress,
     /// Where relative paths start from.
     folder: PathBuf,
@@ -62,13 +61,13 @@ impl Sitting<'_> {
     }
 
     fn fill_in(&self) -> Result<(), Silence> {
-        let (task, stream) = (&self.workflow.plan[self.form.step].task, Stream::Stderr);
+        let (task, stream) = (&self.form.step().task, Stream::Stderr);
         let title =
             task.title.clone().filter(|it| !it.is_empty()).unwrap_or(task.name.value.clone());
         let whose = task.responsible.as_ref().filter(|_| self.form.question.phase.is_none());
         let heading = format!(
             "{}: {title}{}",
-            task.label(),
+            self.form.label,
             whose.map(|it| format!(", for {it}")).unwrap_or_default()
         );
         keyboard::discard_pending();

@@ -84,10 +84,15 @@ impl Bars {
         let mut scene = self.scene();
         match record {
             Record::Opened(_) | Record::Reset { .. } => {
-                scene.total = report.steps.len() as u64;
+                scene.total = report.own().len() as u64;
                 scene.settled =
-                    report.steps.iter().filter(|step| step.status.is_finished()).count() as u64;
+                    report.own().iter().filter(|step| step.status.is_finished()).count() as u64;
                 scene.expected_ms = report.opening.estimate.duration_ms;
+            }
+            Record::Entered { first, steps, .. } => {
+                let entered = (first.0..).take(steps.len()).map(|id| report[StepId(id)].status);
+                scene.total += steps.len() as u64;
+                scene.settled += entered.filter(|it| it.is_finished()).count() as u64;
             }
             Record::Started { step: id, attempt, .. } => {
                 let step = &report[*id];

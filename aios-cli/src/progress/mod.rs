@@ -101,11 +101,13 @@ impl Progress {
                 let verb =
                     if report.started_at == Some(opening.at) { "Running" } else { "Resuming" };
                 let workflow = opening.workflow.display().to_string();
-                let steps = words::count(report.steps.len(), "step");
+                let steps = words::count(report.own().len(), "step");
                 let what = if workflow.is_empty() { steps } else { format!("{workflow}, {steps}") };
                 format!("{} {what}, as {}\n", stream.style().bold().apply_to(verb), opening.run_id)
             }
-            Record::Started { step, .. } if self.bars.is_none() => {
+            Record::Started { step, .. }
+                if self.bars.is_none() && report[*step].parent.is_none() =>
+            {
                 format!("▸ {}  started\n", padded_name(&report[*step], width))
             }
             Record::TryFailed { step, error, retry_in_ms: Some(wait), .. } => {
@@ -127,6 +129,14 @@ impl Progress {
             // One failure can cancel thousands of steps, and the summary counts them.
             Record::Settled(it)
                 if it.status == StepStatus::Cancelled && report[it.step].attempts == 0 =>
+            {
+                return None;
+            }
+            // What it contains has said why.
+            Record::Settled(it)
+                if report[it.step].info.contains.is_some()
+                    && report[it.step].parent.is_some()
+                    && it.error.as_ref().is_none_or(|it| it.starts_with("Step ")) =>
             {
                 return None;
             }
@@ -166,7 +176,11 @@ impl Observer for Progress {
                 lock(&self.forms).as_ref().zip(report[*step].open_question())
         {
             // It fails only once the person has left.
-            let _ = forms.send((report.opening.run_id.clone(), *step, question.clone()));
+            let _ = forms.send((
+                report.opening.run_id.clone(),
+                report[*step].info.id.clone(),
+                question.clone(),
+            ));
         }
     }
 

@@ -1,10 +1,12 @@
 //! `examples/ad-campaign`, which uses all four executors.
 
 use aios_scripted::{Response, Server};
+use rustix::process::Signal;
 use serde_json::json;
 
+use crate::items::inside;
 use crate::judges::verdicts;
-use crate::project::{Project, Ran};
+use crate::project::{Project, Ran, finish, signal, wait_until};
 
 const READY: [&str; 4] = ["--inputs", "ready.yaml", "--out", "ad"];
 
@@ -88,4 +90,49 @@ fn each_design_rule_can_stop_the_ad() {
         project.run(&READY).exits(1).says(message);
         assert!(!project.path("ad/ad.svg").exists());
     }
+}
+
+#[test]
+fn each_format_goes_through_its_own_review_loop_and_survives_a_kill() {
+    let server = Server::new(|_, request| {
+        let is_mended = request.body.to_string().contains("The reviewer said: Warmer");
+        let headline = if is_mended { "Wake up warm" } else { "Wake up slowly" };
+        Response::says(
+            json!({"copy": {"headline": headline, "body": "Cold and smooth.", "cta": "Order", "offer": null}}),
+        )
+    });
+    let project = campaign().asking(&server);
+    project.aios(&["validate", "--strict", "formats.md"]).exits(0);
+    let child = project.start(&[
+        "run",
+        "formats.md",
+        "-i",
+        "brief=@brand/brief.md",
+        "--out",
+        "ads",
+        "--wait",
+    ]);
+    let waits = |id: &str| {
+        wait_until(id, || project.aios(&["show", "--json"]).stdout.contains(&format!("'{id}' -i")))
+    };
+    waits("1[1]@1/4");
+    waits("1[2]@1/4");
+    project.answer("1[2]", &["approved=no", "notes=Warmer"]).exits(0);
+    // The second round has its copy, and its ad is about to be drawn.
+    wait_until("the copy", || {
+        inside(&project.aios(&["show", "--json"]), 0).contains(&"1[2]@2/1 succeeded".into())
+    });
+    signal(&child, Signal::KILL);
+    finish(child);
+
+    project.resume(&[]).exits(3);
+    project.answer("1[1]", &["approved=yes"]).exits(0);
+    project.answer("1[2]", &["approved=yes"]).exits(0);
+    let copy = project.resume(&[]).exits(0).outputs()["copy"].take();
+    assert_eq!([&copy[0]["headline"], &copy[1]["headline"]], ["Wake up slowly", "Wake up warm"]);
+    assert_eq!(server.requests().len(), 3);
+    let page = project.read("ads/ads.html");
+    assert!(
+        page.contains("0 0 1080 1350") && page.contains("0 0 1080 1920") && page.contains("warm")
+    );
 }

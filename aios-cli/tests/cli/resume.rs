@@ -177,7 +177,7 @@ fn a_newer_or_damaged_journal_is_refused_and_left_alone() {
     project
         .resume(&[])
         .exits(2)
-        .says("it is in format 99, and this aios reads up to 2; upgrade aios");
+        .says("it is in format 99, and this aios reads up to 3; upgrade aios");
 
     std::fs::write(&path, "rubbish ".repeat(1000)).unwrap();
     project.resume(&[]).exits(2).says("journal.db: file is not a database");

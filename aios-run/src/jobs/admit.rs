@@ -3,7 +3,7 @@
 use aios_plugin_api::Values;
 use aios_spec::StepId;
 use aios_spec::model::Phase;
-use aios_spec::plan::Described;
+use aios_spec::plan::{Described, Nest, Repetition};
 use serde_json::Value;
 
 use super::{Jobs, Scope};
@@ -51,7 +51,8 @@ impl Jobs<'_> {
         scope: &Scope<'_>,
     ) -> Result<Option<String>, String> {
         for skip in &self.plan[id].skips {
-            let flag = skip.flag.as_ref().map(|(name, _)| self.run_inputs.get_key_value(name));
+            let flag =
+                skip.flag.as_ref().map(|(name, _)| self.site.scene.inputs.get_key_value(name));
             if flag == Some(None) {
                 continue;
             }
@@ -64,6 +65,16 @@ impl Jobs<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Whether a loop is done.
+    pub(super) async fn weigh(&self, id: StepId, scope: &Scope<'_>) -> Result<bool, String> {
+        let Some(Nest { repetition: Repetition::Until { condition, .. }, .. }) =
+            self.plan[id].nest.as_deref()
+        else {
+            return Ok(true);
+        };
+        Ok(self.evaluate(id, condition, scope, None).await? == Value::Bool(true))
     }
 
     fn check_input_types(&self, id: StepId, inputs: &Values) -> Result<(), String> {

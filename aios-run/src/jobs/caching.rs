@@ -32,7 +32,7 @@ impl Jobs<'_> {
         let Some(CacheEntry { outputs, files, verdicts }) =
             self.using_cache(|cache| cache.entry(&stamp))
         else {
-            let latest = self.using_cache(|cache| cache.latest_stamp(&self.cache_name(id)));
+            let latest = self.using_cache(|cache| cache.latest_stamp(&self.cache_name()));
             let changes =
                 latest.as_ref().map(|latest| stamp.changes(latest)).filter(|it| !it.is_empty());
             let reason =
@@ -63,7 +63,7 @@ impl Jobs<'_> {
         let files = self.with_files(Stamp::default(), self.output_paths(id, outputs)).await;
         self.using_cache(|cache| {
             cache
-                .store(&self.cache_name(id), stamp, &CacheEntry { outputs, files, verdicts })
+                .store(&self.cache_name(), stamp, &CacheEntry { outputs, files, verdicts })
                 .map(Some)
         });
     }
@@ -80,8 +80,8 @@ impl Jobs<'_> {
         in_background(move || stamp.with_files(&paths, &around.contents)).await
     }
 
-    fn cache_name(&self, id: StepId) -> String {
-        format!("{}#{}", self.workflow, self.plan[id].task.id)
+    fn cache_name(&self) -> String {
+        format!("{}#{}", self.workflow, self.site.name())
     }
 
     /// A run is only slower without its cache, so after any trouble it goes on without.

@@ -30,8 +30,8 @@ impl Jobs<'_> {
     pub(super) fn caller(&self, id: StepId) -> Caller {
         Caller {
             around: self.around.clone(),
-            step: id,
-            step_id: self.plan[id].task.id.value.clone(),
+            step: self.site.id,
+            step_id: self.site.name(),
             tools: self.plan[id].tools.clone(),
             stop: self.stop.clone(),
             runtime: Handle::current(),

@@ -30,22 +30,23 @@ impl Jobs<'_> {
         let Some(terms) = self.terms(id)? else { return Ok(()) };
         let (project, name) = (
             Project::at(&self.around.root),
-            format!("{}/{}", self.around.folder.id, self.plan[id].task.id),
+            format!("{}/{}", self.around.folder.id, self.site.name()),
         );
         let opened = in_background(move || Session::for_step(&project, &name, terms)).await;
         let mut session = opened.map_err(|error| error.to_string())?;
         if let Work::Prompt(prompt) = work {
             session.brief(prompt).map_err(|error| error.to_string())?;
         }
-        self.contracts
-            .borrow_mut()
-            .insert(id, OpenContract { session, was_told: matches!(work, Work::Prompt(_)) });
+        self.contracts.borrow_mut().insert(
+            self.site.id,
+            OpenContract { session, was_told: matches!(work, Work::Prompt(_)) },
+        );
         Ok(())
     }
 
     /// Ends the try's contract, if it has one, and gives its clauses as checks.
     pub(super) async fn verify_contract(&self, id: StepId) -> Result<Vec<CheckResult>, String> {
-        let Some(OpenContract { mut session, was_told }) = self.take_contract(id) else {
+        let Some(OpenContract { mut session, was_told }) = self.take_contract() else {
             let skipped = Clause::new(
                 "contract",
                 "",
@@ -65,13 +66,13 @@ impl Jobs<'_> {
     }
 
     /// For a try that gave nothing to verify. Gives any trouble that there was.
-    pub(super) async fn abandon_contract(&self, id: StepId) -> Option<String> {
-        let OpenContract { session, .. } = self.take_contract(id)?;
+    pub(super) async fn abandon_contract(&self) -> Option<String> {
+        let OpenContract { session, .. } = self.take_contract()?;
         in_background(move || session.close_step(false)).await.err().map(|error| error.to_string())
     }
 
-    fn take_contract(&self, id: StepId) -> Option<OpenContract> {
-        let mut open = self.contracts.borrow_mut().remove(&id)?;
+    fn take_contract(&self) -> Option<OpenContract> {
+        let mut open = self.contracts.borrow_mut().remove(&self.site.id)?;
         // The run's own log may be a file in the project.
         open.session.overlook(["/dev/stdout", "/dev/stderr"]);
         Some(open)

@@ -70,7 +70,7 @@ impl Jobs<'_> {
                     .filter(|it| it.len() < 200);
                 count += 1;
                 let path =
-                    self.drafts(id).join(count.to_string()).join(name.unwrap_or("file".as_ref()));
+                    self.drafts().join(count.to_string()).join(name.unwrap_or("file".as_ref()));
                 write_atomically(&self.around.root.join(&path), |file| {
                     file.write_all(content.as_bytes())
                 })?;
@@ -80,14 +80,14 @@ impl Jobs<'_> {
         Ok(())
     }
 
-    pub(super) fn is_a_draft(&self, id: StepId, path: &Path) -> bool {
-        path.starts_with(self.drafts(id))
+    pub(super) fn is_a_draft(&self, path: &Path) -> bool {
+        path.starts_with(self.drafts())
             && !path.components().any(|part| part == Component::ParentDir)
     }
 
     /// From the root.
-    fn drafts(&self, id: StepId) -> PathBuf {
-        let folder = self.around.folder.drafts_folder(&self.plan[id].task.id);
+    fn drafts(&self) -> PathBuf {
+        let folder = self.around.folder.drafts_folder(&self.site.name());
         folder.strip_prefix(&self.around.root).unwrap_or(&folder).into()
     }
 }

@@ -24,7 +24,7 @@ impl Jobs<'_> {
             return Answer::Produced { outcome, files: Stamp::default() };
         };
         let no_outputs = Values::new();
-        let news = [self.abandon_contract(id).await, self.roll_back(id, &no_outputs).await];
+        let news = [self.abandon_contract().await, self.roll_back(id, &no_outputs).await];
         failure.message.extend(news.iter().flatten().map(|news| format!("\n{news}")));
         Answer::Produced { outcome, files: self.file_values(id, inputs, &no_outputs).await }
     }
@@ -43,13 +43,13 @@ impl Jobs<'_> {
         let is_a_models = matches!(work, Work::Prompt(_) | Work::Clone { .. });
         let request = Request {
             run_id: self.around.folder.id.clone(),
-            step_id: step.task.id.value.clone(),
+            step_id: self.site.name(),
             task: step.task.name.value.clone(),
             attempt,
             idempotency_key: idempotency_key(
                 &self.around.folder.id,
-                &step.task.id,
-                self.generations.get(id.index()).copied().unwrap_or(0),
+                (&self.site.name(), &self.site.scene.given),
+                self.generations.get(self.site.outermost.index()).copied().unwrap_or(0),
             ),
             root: self.around.root.clone(),
             work,
@@ -78,8 +78,15 @@ impl Jobs<'_> {
     }
 }
 
-pub(crate) fn idempotency_key(run_id: &str, step_id: &str, generation: u32) -> String {
-    format!("{run_id}-{}-{generation}", &blake3::hash(step_id.as_bytes()).to_hex()[..16])
+pub(crate) fn idempotency_key(
+    run_id: &str,
+    (step_id, given): (&str, &str),
+    generation: u32,
+) -> String {
+    format!(
+        "{run_id}-{}-{generation}",
+        &blake3::hash([step_id, given].concat().as_bytes()).to_hex()[..16]
+    )
 }
 
 /// With one output, a fallback may give its bare value.

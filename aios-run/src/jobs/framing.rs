@@ -58,7 +58,7 @@ impl Jobs<'_> {
     }
 
     async fn content(&self, id: StepId, inputs: &Values, outputs: &Values) -> Stamp {
-        let mut stamp = self.stamps.get(&id).cloned().unwrap_or_default();
+        let mut stamp = self.stamp(&self.plan[id]);
         inputs.iter().for_each(|(name, value)| stamp.add_input(name, hash_value(value)));
         outputs.iter().for_each(|(name, value)| {
             stamp.add_input(&format!("outputs.{name}"), hash_value(value))

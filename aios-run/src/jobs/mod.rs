@@ -19,6 +19,7 @@ mod verify;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,7 +27,7 @@ use aios_plugin_api::{Values, Work};
 use aios_spec::model::{ExecutorKind, Phase};
 
 use aios_spec::types::Type;
-use aios_spec::{Config, Disk, FileKind, Files, Plan, StepId};
+use aios_spec::{Config, Disk, FileKind, Files, Plan, Step, StepId};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use checks::Scope;
@@ -34,7 +35,7 @@ pub(crate) use execute::idempotency_key;
 
 use crate::cost::Meter;
 use crate::executors::Executors;
-use crate::machine::{Answer, Job};
+use crate::machine::{Answer, Job, Site};
 use crate::observer::Observer;
 use crate::secrets::Secrets;
 use crate::stamp::{Contents, Stamp};
@@ -61,13 +62,28 @@ impl Surroundings {
     }
 }
 
+/// The jobs of one step. Each method takes the step's position in `plan`.
 pub(crate) struct Jobs<'r> {
-    pub plan: &'r Plan,
+    sitting: &'r Sitting<'r>,
+    plan: &'r Plan,
+    site: Site<'r>,
+}
+
+impl<'r> Deref for Jobs<'r> {
+    type Target = Sitting<'r>;
+
+    fn deref(&self) -> &Sitting<'r> {
+        self.sitting
+    }
+}
+
+/// What all jobs share, from the start or the resume of a run to its next end.
+pub(crate) struct Sitting<'r> {
     pub config: &'r Config,
     pub around: Arc<Surroundings>,
     /// Names the workflow in the cache.
     pub workflow: String,
-    pub run_inputs: Values,
+
     /// For each step, how often `--from` has asked for it anew. Empty in a new run.
     pub generations: Vec<u32>,
     pub output_folder: PathBuf,
@@ -75,8 +91,8 @@ pub(crate) struct Jobs<'r> {
     pub is_cache_broken: Cell<bool>,
     /// The files that the steps refer to, as they were when this sitting began.
     pub definitions: Stamp,
-    /// The stamps of the steps that may ask a person, as they were then.
-    pub stamps: HashMap<StepId, Stamp>,
+    /// Of the steps that may ask a person, and of those inside steps, as they were when first needed.
+    pub stamps: RefCell<HashMap<*const Step, Stamp>>,
     /// Of the tries in hand.
     pub contracts: RefCell<HashMap<StepId, contract::OpenContract>>,
     pub stop: CancellationToken,
@@ -84,8 +100,23 @@ pub(crate) struct Jobs<'r> {
     pub end_waits: CancellationToken,
 }
 
+impl<'r> Sitting<'r> {
+    pub fn jobs(&'r self, site: Site<'r>) -> Jobs<'r> {
+        Jobs { sitting: self, plan: site.plan, site }
+    }
+
+    pub fn stamp(&self, step: &Step) -> Stamp {
+        self.stamps
+            .borrow_mut()
+            .entry(step)
+            .or_insert_with(|| Stamp::of_definition(step, &self.around.contents))
+            .clone()
+    }
+}
+
 impl Jobs<'_> {
-    pub async fn perform(&self, id: StepId, inputs: &Values, job: Job) -> Answer {
+    pub async fn perform(&self, inputs: &Values, job: Job) -> Answer {
+        let id = self.site.defined_as;
         match job {
             Job::Admit => self.admit(id, inputs).await,
             Job::LookUp { refresh, model } => self.look_up(id, inputs, refresh, model).await,
@@ -134,6 +165,9 @@ impl Jobs<'_> {
             Job::Accept { outputs } => Answer::Accepted(
                 self.run_gates(id, Phase::Acceptance, &Scope::new(inputs, &outputs)).await,
             ),
+            Job::Until { inputs, outputs } => {
+                Answer::Weighed(self.weigh(id, &Scope::new(&inputs, &outputs)).await)
+            }
             Job::Wait(time) => {
                 self.end_waits.run_until_cancelled(tokio::time::sleep(time)).await;
                 Answer::Woke

@@ -25,7 +25,10 @@ impl Jobs<'_> {
             let is_file = output.ty.members().contains(&Type::File);
             let original =
                 value.as_str().filter(|_| is_file).map(|path| self.around.root.join(path));
-            let (folder, target) = (self.output_folder.clone(), self.output_folder.join(name));
+            let (folder, target) = (
+                self.output_folder.clone(),
+                self.output_folder.join(&self.site.scene.folder).join(name),
+            );
             let written =
                 in_background(move || write_inside(&folder, &target, &value, original.as_deref()))
                     .await;
@@ -38,8 +41,8 @@ impl Jobs<'_> {
     }
 
     /// Takes a discarded result's files away, as the step might be skipped this time.
-    pub(crate) fn withdraw(&self, id: StepId) -> Result<(), Error> {
-        let files = self.plan[id].output_files().map(|(_, name)| self.output_folder.join(name));
+    pub(crate) fn withdraw(&self) -> Result<(), Error> {
+        let files = self.site.step().output_files().map(|(_, name)| self.output_folder.join(name));
         let mut ours = files.filter(|file| {
             file.is_file() && leaves(&self.output_folder, file).is_ok_and(|it| it.is_none())
         });

@@ -12,16 +12,16 @@ use crate::store::Snapshot;
 impl Jobs<'_> {
     fn snapshot(&self, id: StepId) -> Option<Snapshot> {
         let (step, folder) = (&self.plan[id], &self.around.folder);
-        step.rolls_back().then(|| Snapshot::at(folder.rollback_folder(&step.task.id)))
+        step.rolls_back().then(|| Snapshot::at(folder.rollback_folder(&self.site.name())))
     }
 
     pub(super) async fn prepare_rollback(&self, id: StepId, inputs: &Values) -> io::Result<()> {
         let Some(snapshot) = self.snapshot(id) else { return Ok(()) };
         // One that is there already is from a try that a crash cut short, or that was not undone.
         if snapshot.exists() {
-            let news = self.restore(id, snapshot, Vec::new()).await?;
+            let news = self.restore(snapshot, Vec::new()).await?;
             news.iter().for_each(|news| {
-                self.around.observer.warn(&format!("{}: {news}", self.plan[id].task.label()))
+                self.around.observer.warn(&format!("{}: {news}", self.site.label()))
             });
             return Ok(());
         }
@@ -46,17 +46,16 @@ impl Jobs<'_> {
         let snapshot = self.snapshot(id).filter(Snapshot::exists)?;
         let produced =
             self.output_paths(id, outputs).iter().map(|path| self.around.root.join(path)).collect();
-        self.restore(id, snapshot, produced).await.unwrap_or_else(|error| Some(error.to_string()))
+        self.restore(snapshot, produced).await.unwrap_or_else(|error| Some(error.to_string()))
     }
 
     async fn restore(
         &self,
-        id: StepId,
         snapshot: Snapshot,
         produced: Vec<PathBuf>,
     ) -> io::Result<Option<String>> {
         let (root, rejected) =
-            (self.around.root.clone(), self.around.folder.rejected_folder(&self.plan[id].task.id));
+            (self.around.root.clone(), self.around.folder.rejected_folder(&self.site.name()));
         let kept_in = rejected.clone();
         let restored = in_background(move || snapshot.restore(&produced, &root, &rejected)).await?;
         let show = |path: &Path| {
@@ -75,7 +74,7 @@ impl Jobs<'_> {
         Ok((!lines.is_empty()).then(|| lines.join("\n")))
     }
 
-    pub(crate) fn discard_snapshot(&self, id: StepId) {
-        self.snapshot(id).into_iter().for_each(Snapshot::discard);
+    pub(crate) fn discard_snapshot(&self) {
+        self.snapshot(self.site.defined_as).into_iter().for_each(Snapshot::discard);
     }
 }

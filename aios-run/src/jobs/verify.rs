@@ -56,9 +56,7 @@ impl Jobs<'_> {
     fn paths_that_stray(&self, id: StepId, inputs: &Values, outputs: &Values) -> Vec<String> {
         let (given, mut paths) = (self.input_paths(id, inputs), self.output_paths(id, outputs));
         paths.retain(|path| {
-            !self.around.is_open_to_models(path)
-                && !given.contains(path)
-                && !self.is_a_draft(id, path)
+            !self.around.is_open_to_models(path) && !given.contains(path) && !self.is_a_draft(path)
         });
         paths
             .iter()

@@ -38,7 +38,7 @@ impl Machine<'_> {
     /// A waiting step holds nothing up, unless a no would undo what others did in its folder meanwhile.
     fn sit_for(&mut self, id: StepId, question: &Question) {
         let may_undo_others =
-            question.phase == Some(Phase::Post) && self.plan[id].rolls_back_a_folder();
+            question.phase == Some(Phase::Post) && self.planned(id).rolls_back_a_folder();
         self.take_seat(id, may_undo_others.then_some(Seat::Alone));
     }
 
@@ -48,7 +48,7 @@ impl Machine<'_> {
             return self.open_hearing(id, phase);
         }
         self.steps[id.index()].question = Some(question.clone());
-        self.waiting.insert(id);
+        self.set_waiting(id, true);
         self.record(Record::Asked { step: id, question });
     }
 
@@ -71,7 +71,7 @@ impl Machine<'_> {
         let question = self.steps.get(id.index()).and_then(|step| step.question.as_ref());
         if question.is_some_and(|it| it.id == question_id)
             && self.halt.is_none()
-            && self.waiting.remove(&id)
+            && self.set_waiting(id, false)
         {
             self.review_question(id);
         }
@@ -96,7 +96,7 @@ impl Machine<'_> {
             }
             _ => {
                 self.steps[id.index()].question = Some(question);
-                self.waiting.insert(id);
+                self.set_waiting(id, true);
                 self.record(Record::StillWaiting { step: id });
             }
         }
@@ -132,7 +132,7 @@ impl Machine<'_> {
                 Ok(values)
             }
             Reply::Silence | Reply::Stale => {
-                let timeout = self.plan[id].task.error_handling.timeout.unwrap_or_default();
+                let timeout = self.planned(id).task.error_handling.timeout.unwrap_or_default();
                 Err(Failure::transient(format!("nobody answered within {timeout:?}")))
             }
         };
@@ -152,7 +152,7 @@ impl Machine<'_> {
                 self.refer(id, phase);
             }
             (_, result) => {
-                let cost_usd = (!self.plan[id].spends_unseen()).then_some(0.0);
+                let cost_usd = (!self.planned(id).spends_unseen()).then_some(0.0);
                 self.produced(id, Outcome { result, cost_usd });
             }
         }

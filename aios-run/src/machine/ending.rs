@@ -1,10 +1,13 @@
 //! After the last step: acceptance criteria, and the verdict on the run.
 
-use aios_spec::StepId;
-use aios_spec::model::{Destination, Phase};
+use std::collections::BTreeSet;
 
+use aios_spec::StepId;
+use aios_spec::model::Destination;
+
+use super::nests::Trouble;
 use super::progress::State;
-use super::{Halt, Job, Machine};
+use super::{Due, Halt, Job, Machine};
 use crate::record::{CheckResult, Record, RunStatus, StepStatus};
 
 #[derive(Default)]
@@ -19,6 +22,12 @@ pub struct Ending {
     pub is_over: bool,
 }
 
+impl Ending {
+    pub fn has_closed_steps(&self) -> bool {
+        self.unaccepted.is_some()
+    }
+}
+
 impl Machine<'_> {
     pub(super) fn conclude(&mut self) {
         if self.ending.unaccepted.is_none() {
@@ -29,9 +38,7 @@ impl Machine<'_> {
         }
         while self.jobs_in_hand < self.settings.slots.max(1) && self.halt.is_none() {
             let Some(id) = self.ending.unaccepted.as_mut().and_then(Vec::pop) else { break };
-            if !self.review_question(id) {
-                self.accept(id);
-            }
+            self.have_accepted(id);
         }
         if !self.has_more_to_come() {
             self.end();
@@ -44,26 +51,28 @@ impl Machine<'_> {
     }
 
     fn close_steps(&mut self) {
-        for id in self.waiting.clone() {
-            self.block_dependents(id, "is waiting for a person");
+        let holding: BTreeSet<_> =
+            self.waiting.iter().flat_map(|id| self.containers(*id)).collect();
+        for id in holding.union(&self.waiting.clone()) {
+            self.block_dependents(*id, "is waiting for a person");
         }
-        for id in self.plan.ids() {
-            if !matches!(self.steps[id.index()].state, State::Settled(_))
-                && !self.waiting.contains(&id)
-            {
-                self.leave_undone(id);
+        // What a step contains comes to its end before the step does.
+        let ids: Vec<_> =
+            self.frames.iter().rev().filter(|it| !it.is_over).flat_map(|it| it.ids()).collect();
+        for id in ids {
+            match self.steps[id.index()].state {
+                State::Settled(_) => {}
+                _ if holding.contains(&id) => self.record_settlement(id, StepStatus::Waiting),
+                _ if self.waiting.contains(&id) => {}
+                _ => self.leave_undone(id),
             }
         }
-        let all_finished =
-            self.steps.iter().all(|it| matches!(it.state, State::Settled(it) if it.is_finished()));
-        let awaits_acceptance = |id: &StepId| {
-            let step = &self.steps[id.index()];
-            all_finished
-                && !step.is_accepted
-                && step.state != State::Settled(StepStatus::Skipped)
-                && self.plan[*id].gates(Phase::Acceptance).next().is_some()
-        };
-        self.ending.unaccepted = Some(self.plan.ids().rev().filter(awaits_acceptance).collect());
+        let own = || self.frames[0].ids();
+        let all_finished = own().all(
+            |id| matches!(self.steps[id.index()].state, State::Settled(it) if it.is_finished()),
+        );
+        self.ending.unaccepted =
+            Some(own().rev().filter(|id| all_finished && self.awaits_acceptance(*id)).collect());
     }
 
     /// With no halt, only a waiting step that must stay alone can have kept it from starting.
@@ -76,12 +85,26 @@ impl Machine<'_> {
             Some(&waiter) => {
                 let reason = format!(
                     "{} is waiting for a person, and may yet roll a folder back",
-                    self.plan[waiter].task.label()
+                    self.site(waiter).label()
                 );
                 self.steps[id.index()].course.reason = Some(reason);
                 self.record_settlement(id, StepStatus::Blocked);
             }
             None => self.cancel(id),
+        }
+    }
+
+    pub(super) fn have_accepted(&mut self, id: StepId) {
+        if !self.review_question(id) {
+            self.accept(id);
+        }
+    }
+
+    /// A reason for the step's frame to fail that is no failure of the step's.
+    fn object(&mut self, id: StepId, why: String) {
+        match self.frame(id).within {
+            Some(_) => self.add_trouble(id, Trouble::Failed(why)),
+            None => self.ending.objections.push((id, why)),
         }
     }
 
@@ -91,32 +114,46 @@ impl Machine<'_> {
 
     pub(super) fn accepted(&mut self, id: StepId) {
         let checks = std::mem::take(&mut self.steps[id.index()].checks);
-        let labelled = |why| (id, format!("{}: {why}", self.plan[id].task.label()));
-        self.ending.objections.extend(CheckResult::objections(&checks).map(labelled));
+        if let Some(why) = CheckResult::objections(&checks) {
+            self.object(id, format!("{}: {why}", self.site(id).label()));
+        }
         self.record(Record::Accepted { step: id, checks });
+        if let Some(left) = &mut self.frame_mut(id).unaccepted {
+            *left -= 1;
+            self.due.push_back(Due::Frame(self.steps[id.index()].frame));
+        }
     }
 
     pub(super) fn note_missing_results(&mut self, id: StepId) {
-        let step = &self.steps[id.index()];
-        let Some(cause) = step.skip_began_at else { return };
-        let promised = self.plan[id]
-            .task
-            .outputs
-            .iter()
-            .filter(|output| output.destinations.iter().any(|to| **to == Destination::Output));
-        for output in promised.filter(|output| !step.outputs.contains_key(&*output.name)) {
-            let skipped = self.plan[cause].task.label();
-            let why =
-                format!("the result `{}` has no value, because {skipped} was skipped", output.name);
-            self.ending.objections.push((id, why));
+        let Some(cause) = self.steps[id.index()].skip_began_at else { return };
+        for output in &self.planned(id).task.outputs {
+            let is_promised = output.destinations.iter().any(|to| **to == Destination::Output);
+            if is_promised && !self.steps[id.index()].outputs.contains_key(&*output.name) {
+                self.object(
+                    id,
+                    format!(
+                        "the result `{}` has no value, because {} was skipped",
+                        output.name,
+                        self.site(cause).label()
+                    ),
+                );
+            }
         }
     }
 
     fn end(&mut self) {
         let has_failed =
             |id: &StepId| self.steps[id.index()].state == State::Settled(StepStatus::Failed);
-        let failed: Vec<_> =
-            self.plan.ids().filter(has_failed).map(|id| self.plan[id].task.label()).collect();
+        let failed: Vec<_> = self
+            .frames
+            .iter()
+            .filter(|it| !it.is_over)
+            .flat_map(|it| it.ids())
+            .filter(has_failed)
+            .map(|id| self.site(id).label())
+            .collect();
+        // An item's failure counts at once, though its container still waits for another.
+        let failed = if failed.is_empty() { self.containers_with_failures() } else { failed };
         self.ending.objections.sort();
         let objections = self.ending.objections.iter().map(|(_, why)| why.clone());
         let failures = (!failed.is_empty()).then(|| format!("{} failed", failed.join(", ")));

@@ -15,18 +15,18 @@ use crate::values::{pick, to_object};
 impl Machine<'_> {
     /// Gives the first required input that a skip has left without a value, if there is one.
     pub(super) fn bind_inputs(&mut self, id: StepId) -> Option<&str> {
-        let planned = &self.plan[id];
+        let planned = self.planned(id);
         let mut inputs = Values::with_capacity(planned.feeds.len());
         let mut starved = None;
         for (input, feed) in planned.task.inputs.iter().zip(&planned.feeds) {
-            let whole = self.whole_value(input, feed);
+            let whole = self.whole_value(id, input, feed);
             let part = whole.as_ref().and_then(|whole| pick(whole, &feed.path));
-            if let Some(value) = or_default(part, input, feed, &self.plan.schemas) {
+            if let Some(value) = or_default(part, input, feed, &self.frame(id).plan.schemas) {
                 inputs.insert(input.name.value.clone(), value);
             } else if let Source::Output(from, _) | Source::Input(from, _) = feed.source
                 && input.required
                 && whole.is_none_or(|whole| whole.is_null())
-                && let Some(cause) = self.steps[from.index()].skip_began_at
+                && let Some(cause) = self.steps[self.beside(id, from).index()].skip_began_at
             {
                 starved.get_or_insert((input.name.as_str(), cause));
             }
@@ -38,37 +38,36 @@ impl Machine<'_> {
         Some(name)
     }
 
-    fn whole_value(&self, input: &Input, feed: &Feed) -> Option<Arc<Value>> {
+    fn whole_value(&self, id: StepId, input: &Input, feed: &Feed) -> Option<Arc<Value>> {
+        let plan = self.frame(id).plan;
+        let progress = |other: StepId| &self.steps[self.beside(id, other).index()];
         match &feed.source {
-            Source::Run => self.run_inputs.get(&*input.name).cloned(),
+            Source::Run => self.frame(id).scene.inputs.get(&*input.name).cloned(),
             Source::Output(from, at) => {
-                let name = &self.plan[*from].task.outputs[*at].name.value;
+                let name = &plan[*from].task.outputs[*at].name.value;
                 // In the state, a value stands until a step that was not skipped replaces it.
                 let reads_state = matches!(input.origin.as_deref(), Some(Origin::State(_)));
                 let before = |writer: &StepId| {
-                    self.plan[*writer].replaces.get(name).copied().filter(|_| reads_state)
+                    plan[*writer].replaces.get(name).copied().filter(|_| reads_state)
                 };
-                let mut writers = std::iter::successors(Some(*from), before);
-                writers.find_map(|writer| self.steps[writer.index()].outputs.get(name)).cloned()
+                std::iter::successors(Some(*from), before)
+                    .find_map(|writer| progress(writer).outputs.get(name))
+                    .cloned()
             }
-            Source::Input(from, at) => self.steps[from.index()]
-                .inputs
-                .get(&*self.plan[*from].task.inputs[*at].name)
-                .cloned(),
-            Source::WholeState(writers) => Some(Arc::new(self.state_of(writers))),
+            Source::Input(from, at) => {
+                progress(*from).inputs.get(&*plan[*from].task.inputs[*at].name).cloned()
+            }
+            Source::WholeState(writers) => {
+                let written = writers.iter().flat_map(|writer| {
+                    let in_state =
+                        plan[*writer].task.outputs.iter().filter(|output| output.is_in_state());
+                    in_state
+                        .filter_map(|output| progress(*writer).outputs.get_key_value(&*output.name))
+                });
+                Some(Arc::new(to_object(written)))
+            }
             Source::Unresolved => None,
         }
-    }
-
-    fn state_of(&self, writers: &[StepId]) -> Value {
-        let written = writers.iter().flat_map(|writer| {
-            let in_state =
-                self.plan[*writer].task.outputs.iter().filter(|output| output.is_in_state());
-            in_state.filter_map(|output| {
-                self.steps[writer.index()].outputs.get_key_value(&*output.name)
-            })
-        });
-        to_object(written)
     }
 }
 

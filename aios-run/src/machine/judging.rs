@@ -26,7 +26,7 @@ impl<'p> Machine<'p> {
         let places = results.filter_map(move |(at, it)| {
             (it.phase == phase && it.blocking && it.by != Some(Judge::Code)).then_some(at)
         });
-        places.zip(self.plan[id].gates(phase).filter(|gate| gate.needs_a_judge()))
+        places.zip(self.planned(id).gates(phase).filter(|gate| gate.needs_a_judge()))
     }
 
     /// Those that `judge` may decide, and that nobody has.
@@ -57,8 +57,8 @@ impl<'p> Machine<'p> {
 
     fn is_for_the_model(&self, id: StepId, phase: Phase) -> bool {
         self.needs_a_judge(id, phase)
-            && match self.plan[id].executor() {
-                ExecutorKind::Clone => !self.settings.models.of(&self.plan[id]).is_empty(),
+            && match self.planned(id).executor() {
+                ExecutorKind::Clone => !self.settings.models.of(self.planned(id)).is_empty(),
                 other => other == ExecutorKind::Agente,
             }
             && !self.steps[id.index()].was_refused
@@ -85,11 +85,11 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn ask_model(&mut self, id: StepId) {
-        let step = &mut self.steps[id.index()];
+        let (planned, step) = (self.planned(id), &mut self.steps[id.index()]);
         let Some(hearing) = &mut step.hearing else { return };
         hearing.tries += 1;
         let (phase, outputs) = (hearing.phase, step.outputs.clone());
-        let model = self.settings.models.of(&self.plan[id]).get(hearing.model).cloned();
+        let model = self.settings.models.of(planned).get(hearing.model).cloned();
         let gates = self.undecided(id, phase, Judge::Model);
         let criteria = gates.iter().map(|(_, gate)| gate.criterion()).collect();
         self.step_away(id);
@@ -115,7 +115,7 @@ impl<'p> Machine<'p> {
     ) {
         let Hearing { phase, model, tries } = hearing;
         let is_withheld = cause == Cause::Withheld || self.halt == Some(Halt::Interrupt);
-        let has_next_model = model + 1 < self.settings.models.of(&self.plan[id]).len();
+        let has_next_model = model + 1 < self.settings.models.of(self.planned(id)).len();
         match cause {
             _ if is_withheld && phase == Phase::Acceptance => {
                 self.ending.withheld = self.halt.is_none().then_some(message);
@@ -192,7 +192,7 @@ impl<'p> Machine<'p> {
             return self.ask_person(id, draft);
         }
         let step = &self.steps[id.index()];
-        let by_contract = self.plan[id].task.contract.as_ref().is_some_and(|it| it.rolls_back);
+        let by_contract = self.planned(id).task.contract.as_ref().is_some_and(|it| it.rolls_back);
         let wants_rollback =
             |(at, gate): (usize, &Gate)| (gate.rollback || by_contract) && step.checks[at].blocks();
         match (phase, CheckResult::objections(&step.checks)) {

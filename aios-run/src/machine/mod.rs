@@ -2,19 +2,21 @@
 //!
 //! It has no clock, no files and no `await`, so a test can drive it through any order of events.
 //! This file starts and settles steps; `step` takes one from start to finish, by way of `retrying`,
-//! `judging` and `asking`; `ending` concludes the run.
+//! `judging` and `asking`; `ending` concludes the run. A step in `nests` runs other steps, in `frames`.
 
 mod asking;
 mod ending;
 mod feeding;
+mod frames;
 mod judging;
+mod nests;
 mod progress;
 mod protocol;
 mod retrying;
 mod seats;
 mod step;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,11 +26,14 @@ use aios_spec::{Plan, StepId};
 use serde_json::Value;
 
 pub(crate) use feeding::or_default;
+pub use frames::Site;
 pub use protocol::{Admission, Answer, Command, Event, Job, Past, Standing, Ticket};
 
 pub use crate::models::Models;
 use crate::record::{Produced, Record, Settlement, StepStatus};
+use crate::resume::Earlier;
 use ending::Ending;
+use frames::{Frame, Scene};
 use progress::{Progress, State};
 use seats::{Seat, Seats};
 
@@ -41,13 +46,19 @@ pub struct Settings {
     pub models: Models,
     /// The outputs of the steps that are replayed.
     pub recorded: HashMap<StepId, Value>,
+    /// The same for steps inside steps, by their ids.
+    pub recorded_inside: HashMap<String, Value>,
+    /// How far those had come in earlier sittings.
+    pub earlier: Earlier,
 }
 
 pub struct Machine<'p> {
-    plan: &'p Plan,
+    /// The first is the workflow's own.
+    frames: Vec<Frame<'p>>,
     settings: Settings,
-    run_inputs: Values,
     steps: Vec<Progress>,
+    /// Seen to in turn, as a resume may pass through any number of finished items at once.
+    due: VecDeque<Due>,
     seats: Seats,
     /// The steps with an open question.
     waiting: BTreeSet<StepId>,
@@ -56,6 +67,11 @@ pub struct Machine<'p> {
     ending: Ending,
     now: Duration,
     commands: Vec<Command>,
+}
+
+enum Due {
+    Frame(usize),
+    Container(StepId),
 }
 
 /// Why nothing more may start.
@@ -75,10 +91,15 @@ impl<'p> Machine<'p> {
     ) -> Machine<'p> {
         let past = past.into_iter().chain(std::iter::repeat(Past::Nothing));
         Machine {
-            plan,
+            frames: vec![Frame::new(
+                plan,
+                Scene { inputs: run_inputs, ..Scene::default() },
+                StepId(0),
+                None,
+            )],
+            due: VecDeque::new(),
             seats: Seats::new(settings.slots),
             settings,
-            run_inputs,
             steps: plan
                 .steps
                 .iter()
@@ -99,7 +120,7 @@ impl<'p> Machine<'p> {
         self.now = now;
         match event {
             _ if self.ending.is_over => return Vec::new(),
-            Event::Start => self.start(),
+            Event::Start => self.start(0),
             Event::Done(ticket, answer) => self.receive(ticket, answer),
             Event::Replied { step, question } => self.receive_reply(step, &question),
             Event::Unattended => self.ending.is_unattended = true,
@@ -113,16 +134,19 @@ impl<'p> Machine<'p> {
         std::mem::take(&mut self.commands)
     }
 
-    fn start(&mut self) {
-        for &id in &self.plan.order {
+    fn start(&mut self, frame: usize) {
+        let Frame { plan, first, .. } = self.frames[frame];
+        let order = plan.order.iter().map(|it| StepId(first.0 + it.0));
+        for id in order {
             match self.steps[id.index()].state {
                 State::Settled(status) => {
                     self.steps[id.index()].skip_began_at =
                         (status == StepStatus::Skipped).then_some(id);
                     self.bind_inputs(id);
+                    self.count_settled(id);
                     self.hand_on(id);
                 }
-                State::Pending if self.plan[id].needs.is_empty() => self.release(id),
+                State::Pending if self.planned(id).needs.is_empty() => self.release(id),
                 _ => {}
             }
         }
@@ -149,22 +173,37 @@ impl<'p> Machine<'p> {
     fn enqueue(&mut self, id: StepId) {
         let seat = match self.executor(id) {
             ExecutorKind::Humano => Seat::Errand,
-            _ if self.plan[id].runs_alone() => Seat::Alone,
+            _ if self.planned(id).nest.is_some() => Seat::Errand,
+            _ if self.planned(id).runs_alone() => Seat::Alone,
             ExecutorKind::Worker => Seat::Work,
             ExecutorKind::Agente | ExecutorKind::Clone => Seat::Errand,
         };
         self.take_seat(id, None);
         self.steps[id.index()].state = State::Ready;
-        self.seats.request(id, self.plan[id].remaining, seat);
+        let way_out = self.containers(id).map(|container| self.planned(container).remaining);
+        self.seats.request(
+            id,
+            way_out.fold(self.planned(id).remaining, Duration::saturating_add),
+            seat,
+        );
     }
 
     fn dispatch(&mut self) {
-        while self.halt.is_none()
-            && let Some((id, seat)) = self.seats.next()
-        {
-            self.take_seat(id, Some(seat));
-            self.steps[id.index()].state = State::Working;
-            self.begin(id);
+        loop {
+            match self.due.pop_front().filter(|_| !self.ending.has_closed_steps()) {
+                Some(Due::Frame(frame)) => self.review_frame(frame),
+                Some(Due::Container(id)) => self.attend(id),
+                None => match self.halt.is_none().then(|| self.seats.next()).flatten() {
+                    Some((id, seat)) if self.steps[id.index()].state == State::Ready => {
+                        self.take_seat(id, Some(seat));
+                        self.steps[id.index()].state = State::Working;
+                        self.begin(id);
+                    }
+                    // Its frame has halted.
+                    Some(_) => {}
+                    None => return,
+                },
+            }
         }
     }
 
@@ -197,9 +236,14 @@ impl<'p> Machine<'p> {
         match status {
             StepStatus::Failed => {
                 self.block_dependents(id, "failed");
-                if self.halt.is_none() && !self.plan[id].task.error_handling.lets_others_continue {
-                    self.halt = Some(Halt::Failure(id));
-                    self.commands.push(Command::EndWaits);
+                match self.frame(id).within {
+                    _ if self.planned(id).task.error_handling.lets_others_continue => {}
+                    Some(_) => self.halt_frame(id),
+                    None if self.halt.is_none() => {
+                        self.halt = Some(Halt::Failure(id));
+                        self.commands.push(Command::EndWaits);
+                    }
+                    None => {}
                 }
             }
             status if status.is_finished() => self.hand_on(id),
@@ -209,7 +253,12 @@ impl<'p> Machine<'p> {
 
     fn record_settlement(&mut self, id: StepId, status: StepStatus) {
         self.take_seat(id, None);
-        let (planned, step) = (&self.plan[id], &mut self.steps[id.index()]);
+        self.count_settled(id);
+        let is_nested = self.frame(id).within.is_some();
+        if is_nested && !status.is_finished() {
+            self.note_trouble(id, status);
+        }
+        let (planned, step) = (self.planned(id), &mut self.steps[id.index()]);
         step.state = State::Settled(status);
         if !status.is_finished() {
             step.outputs.clear();
@@ -220,7 +269,7 @@ impl<'p> Machine<'p> {
             Some(Produced {
                 name: output.name.value.clone(),
                 persisted: output.persisted,
-                is_result,
+                is_result: is_result && !is_nested,
                 value,
             })
         });
@@ -231,6 +280,7 @@ impl<'p> Machine<'p> {
             duration_ms: step
                 .began_at
                 .map_or(0, |began| self.now.saturating_sub(began).as_millis() as u64),
+            at_ms: Some(self.now.as_millis() as u64),
             cost_usd: step.cost_usd,
             error: step.course.error.take().filter(|_| status != StepStatus::Succeeded),
             reason: step.course.reason.clone(),
@@ -242,14 +292,16 @@ impl<'p> Machine<'p> {
 
     fn hand_on(&mut self, id: StepId) {
         self.note_missing_results(id);
-        for &next in &self.plan[id].dependents {
+        for &next in &self.planned(id).dependents {
+            let next = self.beside(id, next);
             let step = &mut self.steps[next.index()];
             step.unmet_needs -= 1;
             if step.unmet_needs == 0 && step.state == State::Pending {
                 self.release(next);
             }
         }
-        for &need in &self.plan[id].needs {
+        for &need in &self.planned(id).needs {
+            let need = self.beside(id, need);
             self.steps[need.index()].readers_left -= 1;
             self.release_if_unread(need);
         }
@@ -258,22 +310,28 @@ impl<'p> Machine<'p> {
 
     /// So that a large value is held only while it passes from one step to the next.
     fn release_if_unread(&mut self, id: StepId) {
+        let (planned, is_nested) = (self.planned(id), self.frame(id).within.is_some());
         let step = &mut self.steps[id.index()];
-        if step.readers_left == 0 && self.plan[id].gates(Phase::Acceptance).next().is_none() {
+        if step.readers_left == 0 && planned.gates(Phase::Acceptance).next().is_none() {
+            let outputs = || planned.task.outputs.iter().enumerate();
+            let is_still_wanted = |(at, output): (usize, &Output)| {
+                output.is_in_state() || (is_nested && planned.hands_out(at))
+            };
             step.inputs = Arc::default();
-            step.outputs
-                .retain(|name, _| self.plan[id].task.output(name).is_some_and(Output::is_in_state));
+            step.outputs.retain(|name, _| {
+                outputs().find(|(_, it)| *it.name == *name).is_some_and(is_still_wanted)
+            });
         }
     }
 
     fn block_dependents(&mut self, cause: StepId, predicament: &str) {
-        let reason = format!("{} {predicament}", self.plan[cause].task.label());
-        let mut reached = self.plan[cause].dependents.clone();
-        while let Some(id) = reached.pop() {
+        let reason = format!("{} {predicament}", self.site(cause).label());
+        let mut reached = self.planned(cause).dependents.clone();
+        while let Some(id) = reached.pop().map(|it| self.beside(cause, it)) {
             if self.steps[id.index()].state == State::Pending {
                 self.steps[id.index()].course.reason = Some(reason.clone());
                 self.record_settlement(id, StepStatus::Blocked);
-                reached.extend(&self.plan[id].dependents);
+                reached.extend(&self.planned(id).dependents);
             }
         }
     }

@@ -8,6 +8,7 @@ use aios_spec::{Step, StepId};
 
 use super::Past;
 use super::judging::Hearing;
+use super::nests::Inside;
 use super::seats::Seat;
 use crate::people::Question;
 use crate::record::{CheckResult, Course, StepStatus};
@@ -26,6 +27,9 @@ pub enum State {
 #[derive(Default)]
 pub struct Progress {
     pub state: State,
+    /// A position among the machine's frames.
+    pub frame: usize,
+    pub inside: Option<Box<Inside>>,
     /// Matches only the ticket of the job in hand.
     pub serial: u32,
     pub seat: Option<Seat>,
@@ -60,6 +64,9 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub fn forget_values(&mut self) {
+        (self.inputs, self.outputs, self.corrections, self.answer) = Default::default();
+    }
     pub fn new(step: &Step, past: Past) -> Progress {
         let new = Progress {
             unmet_needs: step.needs.len(),

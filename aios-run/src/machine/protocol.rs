@@ -89,6 +89,11 @@ pub enum Job {
     Accept {
         outputs: Values,
     },
+    /// A loop's condition, on the values of one round.
+    Until {
+        inputs: Values,
+        outputs: Values,
+    },
     Wait(Duration),
 }
 
@@ -122,6 +127,7 @@ pub enum Answer {
     Reviewed(Standing),
     Published(Result<(), String>),
     Accepted(Vec<CheckResult>),
+    Weighed(Result<bool, String>),
     Woke,
 }
 
@@ -180,6 +186,7 @@ impl Job {
             Job::RollBack { .. } => "roll back",
             Job::Publish { .. } => "publish",
             Job::Accept { .. } => "accept",
+            Job::Until { .. } => "weigh a condition",
             Job::Wait(_) => "wait",
         }
     }

@@ -39,7 +39,7 @@ impl Machine<'_> {
     fn try_failed(&mut self, id: StepId, failure: Failure) {
         // A verdict that a check refuses stands. Asking again would be shopping for a better one.
         let gives_a_verdict =
-            self.plan[id].rulebook.as_ref().is_some_and(|it| it.produces.is_empty());
+            self.planned(id).rulebook.as_ref().is_some_and(|it| it.produces.is_empty());
         let is_final = gives_a_verdict
             && self.executor(id) == ExecutorKind::Clone
             && self.steps[id.index()].answer.is_some();
@@ -47,11 +47,11 @@ impl Machine<'_> {
         let next_model = self.steps[id.index()].course.model + 1;
         let has_next_model = !is_final
             && self.executor(id).uses_a_model()
-            && next_model < self.settings.models.of(&self.plan[id]).len();
+            && next_model < self.settings.models.of(self.planned(id)).len();
         let may_retry = again.is_some() || has_next_model;
         let wait = (may_retry && self.halt.is_none()).then(|| again.unwrap_or_default());
 
-        let (planned, step) = (&self.plan[id], &mut self.steps[id.index()]);
+        let (planned, step) = (self.planned(id), &mut self.steps[id.index()]);
         let Failure { message: error, cause } = failure;
         let answer =
             if let Cause::BadAnswer(answer) = cause { Some(answer) } else { step.answer.take() };
@@ -89,7 +89,7 @@ impl Machine<'_> {
 
     /// `None` if this executor, with this model, has had its tries.
     fn wait_before_retry(&self, id: StepId, cause: &Cause) -> Option<Duration> {
-        let handling = &self.plan[id].task.error_handling;
+        let handling = &self.planned(id).task.error_handling;
         let course = &self.steps[id.index()].course;
         let tries = course.tries - course.tries_of_others;
         let is_first_choice = course.supplier == Supplier::Executor;

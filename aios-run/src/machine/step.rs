@@ -87,6 +87,7 @@ impl Machine<'_> {
                 step.checks = checks;
                 self.judge(id, Phase::Acceptance);
             }
+            Answer::Weighed(holds) => self.weighed(id, holds),
             Answer::Woke if step.hearing.is_some() => self.ask_model(id),
             Answer::Woke => self.enqueue(id),
         }
@@ -94,11 +95,12 @@ impl Machine<'_> {
 
     /// Gets the outputs of a step that its code checks have admitted, by the cheapest way.
     fn obtain(&mut self, id: StepId) {
-        let (planned, step) = (&self.plan[id], &self.steps[id.index()]);
+        let (planned, step) = (self.planned(id), &self.steps[id.index()]);
         // A person is asked every time.
         let may_be_cached = planned.task.performance.cacheable
             && planned.executor() != ExecutorKind::Humano
             && planned.task.contract.is_none()
+            && planned.nest.is_none()
             && step.cache_stamp.is_none()
             && step.course.supplier == Supplier::Executor;
         if let Some(outputs) = self.settings.recorded.get(&id) {
@@ -113,13 +115,13 @@ impl Machine<'_> {
     }
 
     pub(super) fn look_up(&mut self, id: StepId, refresh: bool) {
-        let model = self.settings.models.of(&self.plan[id]).first().cloned();
+        let model = self.settings.models.of(self.planned(id)).first().cloned();
         self.perform(id, Job::LookUp { refresh, model });
     }
 
     /// A pre-condition has failed, which no retry or fallback mends.
     pub(super) fn refuse(&mut self, id: StepId, why: String) {
-        match self.plan[id].task.error_handling.strategy {
+        match self.planned(id).task.error_handling.strategy {
             Strategy::Skip => self.skip_failure(id, why),
             _ => self.fail(id, why),
         }
@@ -128,7 +130,10 @@ impl Machine<'_> {
     /// The executor of the try in hand, or of the next one.
     pub(super) fn executor(&self, id: StepId) -> ExecutorKind {
         let is_second = self.steps[id.index()].course.supplier == Supplier::SecondExecutor;
-        self.plan[id].second_executor().filter(|_| is_second).unwrap_or(self.plan[id].executor())
+        self.planned(id)
+            .second_executor()
+            .filter(|_| is_second)
+            .unwrap_or(self.planned(id).executor())
     }
 
     fn execute(&mut self, id: StepId) {
@@ -141,17 +146,22 @@ impl Machine<'_> {
         step.checks.retain(|check| check.phase != Phase::Post);
         let (attempt, cache_miss) = (step.course.tries, step.cache_miss.take());
         let corrections = step.corrections.clone();
-        let model = self.settings.models.of(&self.plan[id]).get(step.course.model);
-        let may_ask = match &self.plan[id].rulebook {
+        let position = step.course.model;
+        let model = self.settings.models.of(self.planned(id)).get(position);
+        let may_ask = match &self.planned(id).rulebook {
             Some(rulebook) if executor == ExecutorKind::Clone => rulebook.may_ask_the_model(),
             _ => executor == ExecutorKind::Agente,
         };
         let model = model.filter(|_| may_ask).cloned();
-        self.record(Record::Started { step: id, attempt, cache_miss, model: model.clone() });
+        let at_ms = Some(self.now.as_millis() as u64);
+        self.record(Record::Started { step: id, attempt, cache_miss, model: model.clone(), at_ms });
         match executor {
             ExecutorKind::Humano => {
                 let draft = self.draft(id, None);
                 return self.ask_person(id, draft);
+            }
+            ExecutorKind::Worker if let Some(nest) = &self.planned(id).nest => {
+                return self.go_inside(id, nest);
             }
             ExecutorKind::Worker => {}
             ExecutorKind::Agente | ExecutorKind::Clone => self.step_away(id),
@@ -192,7 +202,8 @@ impl Machine<'_> {
     }
 
     fn skip(&mut self, id: StepId, reason: String) {
-        let (planned, step) = (&self.plan[id], &mut self.steps[id.index()]);
+        let schemas = &self.frame(id).plan.schemas;
+        let (planned, step) = (self.planned(id), &mut self.steps[id.index()]);
         step.course.reason = Some(reason);
         step.skip_began_at.get_or_insert(id);
         let is_lacking = |name: &String| {
@@ -204,8 +215,7 @@ impl Machine<'_> {
         {
             return self.use_fallback(id, Supplier::FallbackAfterSkip);
         }
-        let nullable =
-            planned.task.outputs.iter().filter(|it| it.ty.accepts_null(&self.plan.schemas));
+        let nullable = planned.task.outputs.iter().filter(|it| it.ty.accepts_null(schemas));
         step.outputs =
             nullable.map(|output| (output.name.value.clone(), Arc::new(Value::Null))).collect();
         self.settle(id, StepStatus::Skipped);
@@ -219,16 +229,16 @@ impl Machine<'_> {
     }
 
     pub(super) fn publish(&mut self, id: StepId) {
-        let step = &mut self.steps[id.index()];
+        let (planned, step) = (self.planned(id), &mut self.steps[id.index()]);
         // Its entry would be judged, and paid for, again at every hit.
         let is_unjudged = |it: &CheckResult| it.blocking && it.by.is_none();
         let awaits_the_model =
-            self.plan[id].executor().uses_a_model() && step.checks.iter().any(is_unjudged);
+            planned.executor().uses_a_model() && step.checks.iter().any(is_unjudged);
         let stamp = step
             .cache_stamp
             .take()
             .filter(|_| step.course.status() == StepStatus::Succeeded && !awaits_the_model);
-        if stamp.is_none() && self.plan[id].output_files().next().is_none() {
+        if stamp.is_none() && planned.output_files().next().is_none() {
             return self.succeed(id);
         }
         let verdicts = step.checks.iter().filter(|check| check.by == Some(Judge::Model)).cloned();
@@ -251,9 +261,9 @@ impl Machine<'_> {
     }
 
     pub(super) fn cancel(&mut self, id: StepId) {
-        let step = &mut self.steps[id.index()];
+        let (step, plan) = (&mut self.steps[id.index()], self.frames[0].plan);
         step.course.reason = Some(match self.halt {
-            Some(Halt::Failure(failed)) => format!("{} failed", self.plan[failed].task.label()),
+            Some(Halt::Failure(failed)) => format!("{} failed", plan[failed].task.label()),
             _ => {
                 step.course.error = None;
                 step.checks.clear();

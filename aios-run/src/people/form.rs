@@ -2,11 +2,12 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use aios_plugin_api::{Values, check_name};
 use aios_spec::model::Phase;
 use aios_spec::types::{Field, Schemas, Type};
-use aios_spec::{Disk, Files, Plan, StepId, Workflow, closest};
+use aios_spec::{Disk, Files, Plan, Step, StepId, Workflow, closest};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -14,65 +15,114 @@ use super::{COMMENT, Question, Reply, Signature};
 use crate::error::Error;
 use crate::inputs::{Given, broken_rules};
 use crate::jobs::Scope;
+use crate::naming;
+use crate::record::RunStatus;
 use crate::report::Report;
 use crate::resume::find_step;
 use crate::stamp::{Change, Contents, Stamp};
 use crate::store::RunFolder;
 use crate::values::to_object;
 
+/// How long a live run is given to take an answer up.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+const WAITING_NAMED: usize = 20;
+
 pub struct Form<'w> {
     workflow: &'w Workflow,
     folder: RunFolder,
-    pub step: StepId,
+    plan: &'w Plan,
+    step: StepId,
+    /// How messages refer to the step.
+    pub label: String,
     pub question: Question,
 }
 
 impl<'w> Form<'w> {
+    /// `None` if the workflow has no step with that id.
     pub fn new(
         workflow: &'w Workflow,
         folder: RunFolder,
-        step: StepId,
+        id: &str,
         question: Question,
-    ) -> Form<'w> {
-        Form { workflow, folder, step, question }
+    ) -> Option<Form<'w>> {
+        let (plan, step) = naming::locate(&workflow.plan, id)?;
+        let label = if std::ptr::eq(plan, &workflow.plan) {
+            plan[step].task.label()
+        } else {
+            format!("Step {id}")
+        };
+        Some(Form { workflow, folder, plan, step, label, question })
     }
 
-    /// The form for the open question of the step that `name` stands for.
+    /// The form for the open question of the step that `name` stands for, or the only one inside it.
     pub fn open(
         workflow: &'w Workflow,
         folder: RunFolder,
         report: &Report,
         name: &str,
     ) -> Result<Form<'w>, Error> {
-        let id = find_step(&workflow.plan, name)?;
-        let task = &workflow.plan[id].task;
-        let known = report.steps.iter().find(|step| step.info.id == *task.id);
-        let Some((known, question)) = known.and_then(|it| Some((it, it.open_question()?))) else {
-            let waiting: Vec<_> =
-                report.open_questions().map(|(it, _)| it.info.id.as_str()).collect();
+        let (id, label) = match find_step(&workflow.plan, name).map(|id| &workflow.plan[id].task) {
+            Ok(task) => (task.id.as_str(), task.label()),
+            Err(_) if naming::locate(&workflow.plan, name).is_some() => {
+                (name, format!("Step {name}"))
+            }
+            Err(unknown) => return Err(unknown),
+        };
+        let meant: Vec<_> = report
+            .open_questions()
+            .filter(|(it, _)| it.info.id == id || naming::is_within(&it.info.id, id))
+            .collect();
+        let [(known, question)] = meant[..] else {
+            let waiting: Vec<_> = report
+                .open_questions()
+                .map(|(it, _)| it.info.id.as_str())
+                .take(WAITING_NAMED)
+                .collect();
             let others = if waiting.is_empty() {
                 "no step is".into()
             } else {
                 format!("these are: {}", waiting.join(", "))
             };
-            return Err(Error::refused(format!(
-                "{} is not waiting for an answer; {others}",
-                task.label()
-            )));
+            let trouble = if meant.is_empty() {
+                "is not waiting for an answer"
+            } else {
+                "holds several steps that are waiting"
+            };
+            return Err(Error::refused(format!("{label} {trouble}; {others}")));
         };
-        let now = Stamp::of_definition(&workflow.plan[id], &Contents::new(&workflow.root));
-        if !now.agrees_with(&known.info.stamp) {
-            let mend = format!("`aios resume {}` asks anew", folder.id);
-            return Err(Error::refused(format!(
-                "{} has changed since it asked; {mend}",
-                task.label()
-            )));
+        let changed = || {
+            Error::refused(format!(
+                "{label} has changed since it asked; `aios resume {}` asks anew",
+                folder.id
+            ))
+        };
+        let form = Form::new(workflow, folder.clone(), &known.info.id, question.clone())
+            .ok_or_else(changed)?;
+        let now = Stamp::of_definition(form.step(), &Contents::new(&workflow.root));
+        if now.agrees_with(&known.info.stamp) { Ok(form) } else { Err(changed()) }
+    }
+
+    pub fn step(&self) -> &'w Step {
+        &self.plan[self.step]
+    }
+
+    /// Whether a live run has taken the answer up. One that is live now may be about to end, so only its
+    /// journal can say.
+    pub fn is_taken_up(&self) -> Result<bool, Error> {
+        let started = Instant::now();
+        loop {
+            let report = self.folder.report()?;
+            let is_open = report.open_questions().any(|(_, it)| it.id == self.question.id);
+            if !is_open || report.status != RunStatus::Running || started.elapsed() > PATIENCE {
+                return Ok(!is_open);
+            }
+            std::thread::sleep(Duration::from_millis(25));
         }
-        Ok(Form::new(workflow, folder, id, question.clone()))
     }
 
     pub fn fields(&self) -> Vec<Field> {
-        fields(&self.workflow.plan, self.step, &self.question)
+        fields(self.plan, self.step, &self.question)
     }
 
     /// Whether somebody else has answered, or time has run out.
@@ -95,7 +145,7 @@ impl<'w> Form<'w> {
 
     pub fn submit(&self, given: Given, by: String) -> Result<(), Error> {
         let values = self.fill_in(given)?;
-        let label = self.workflow.plan[self.step].task.label();
+        let label = &self.label;
         let then = &self.question.content;
         let now = then.clone().with_files(&then.paths(), &Contents::new(&self.workflow.root));
         let reply = match () {
@@ -122,7 +172,7 @@ impl<'w> Form<'w> {
     }
 
     fn fill_in(&self, given: Given) -> Result<Value, Error> {
-        let (plan, fields) = (&self.workflow.plan, self.fields());
+        let (plan, fields) = (self.plan, self.fields());
         let wholes = wanted(plan, self.step, &self.question);
         let type_of = |name: &str| {
             let field = fields.iter().chain(&wholes).find(|field| field.name == name);
@@ -158,17 +208,17 @@ impl<'w> Form<'w> {
     }
 
     fn broken_rules(&self, outputs: &Values) -> Vec<String> {
-        let (Workflow { plan, root, .. }, scope) =
+        let (Workflow { root, .. }, scope) =
             (self.workflow, Scope::new(&self.question.inputs, outputs));
         if self.question.phase.is_none() {
-            broken_rules(&plan[self.step], Phase::Post, &scope, root)
+            broken_rules(self.step(), Phase::Post, &scope, root)
         } else {
             Vec::new()
         }
     }
 
     fn objection(&self, field: &Field, value: &Value) -> Option<String> {
-        let Workflow { root, plan, .. } = self.workflow;
+        let (root, plan) = (&self.workflow.root, self.plan);
         let mut exists = |path: &str, kind| Disk.kind(&root.join(path)) == Some(kind);
         let why = field.ty.check(value, &plan.schemas, &mut exists).err();
         why.filter(|_| !(field.optional && value.is_null()))

@@ -1,6 +1,7 @@
 //! Works out, from a run's report and the workflow as it is now, what still stands.
 
 mod changes;
+mod inside;
 mod lost_values;
 
 use std::collections::HashMap;
@@ -8,6 +9,9 @@ use std::collections::HashMap;
 use aios_spec::model::Phase;
 use aios_spec::plan::{Gate, Test};
 use aios_spec::{Plan, StepId, closest};
+
+pub use inside::Earlier;
+pub(crate) use inside::earlier;
 
 use crate::error::Error;
 use crate::machine::Past;
@@ -23,6 +27,8 @@ pub struct Resumption {
     /// What `--from` does to the run, if it was given.
     pub reset: Option<Record>,
     pub warnings: Vec<String>,
+    /// The containers that go on from where they were.
+    pub unfinished: Vec<StepId>,
 }
 
 #[derive(Clone, Copy)]
@@ -76,6 +82,13 @@ pub fn resumption(
         reset: (!from.is_empty())
             .then(|| Record::Reset { steps: discarded.collect(), named: review.named.clone() }),
         warnings,
+        unfinished: plan
+            .ids()
+            .filter(|id| {
+                plan[*id].nest.is_some()
+                    && matches!(review.standings[id.index()], Standing::Unfinished(_))
+            })
+            .collect(),
     })
 }
 
@@ -97,9 +110,10 @@ fn standings<'r>(plan: &Plan, report: &'r Report, named: &[StepId]) -> Vec<Stand
         is_redone[id.index()] =
             named.contains(&id) || plan[id].needs.iter().any(|need| is_redone[need.index()]);
     }
-    let by_id: HashMap<_, _> = report.steps.iter().map(|step| (&step.info.id, step)).collect();
+    let by_id: HashMap<_, _> = report.own().iter().map(|step| (&step.info.id, step)).collect();
     let standing = |id: StepId| match by_id.get(&plan[id].task.id.value) {
         None => Standing::New,
+        Some(step) if is_redone[id.index()] && plan[id].nest.is_some() => Standing::Discarded(step),
         Some(step) if !step.status.is_finished() => Standing::Unfinished(step),
         Some(step) if is_redone[id.index()] => Standing::Discarded(step),
         Some(step) => Standing::Kept(step),
@@ -123,29 +137,23 @@ impl<'r> Review<'r> {
 
     fn past(&self, id: StepId) -> Past {
         match self.standings[id.index()] {
-            Standing::Kept(step) => Past::Finished {
-                was_skipped: step.status == StepStatus::Skipped,
-                // Null will do for a value that is not kept: nothing still to run reads it.
-                outputs: step
-                    .outputs
-                    .iter()
-                    .map(|it| (it.name.clone(), it.value.clone().unwrap_or_default()))
-                    .collect(),
-                is_accepted: step.accepted_after.is_some()
-                    && self.lapsed_criteria(id).next().is_none(),
-                was_refused: step.was_refused,
-                question: step
-                    .question
-                    .clone()
-                    .filter(|_| self.lapsed_criteria(id).next().is_none()),
+            Standing::Kept(step) => match past_of(step) {
+                Past::Finished { was_skipped, outputs, was_refused, .. }
+                    if self.lapsed_criteria(id).next().is_some() =>
+                {
+                    Past::Finished {
+                        was_skipped,
+                        outputs,
+                        was_refused,
+                        is_accepted: false,
+                        question: None,
+                    }
+                }
+                past => past,
             },
             _ if self.named.contains(&id) => Past::Discarded,
-            Standing::Unfinished(step) if let Some(question) = &step.question => {
-                Past::Asked(question.clone())
-            }
-            Standing::Unfinished(step) if step.spent_tries > 0 => Past::Tried(step.spent_tries),
-            Standing::Unfinished(step) if step.is_asked_for_anew => Past::Discarded,
-            _ => Past::Nothing,
+            Standing::Unfinished(step) => past_of(step),
+            Standing::New | Standing::Discarded(_) => Past::Nothing,
         }
     }
 
@@ -160,5 +168,26 @@ impl<'r> Review<'r> {
             other => matches!(other, Test::Program(_)),
         };
         step.gates(Phase::Acceptance).filter(|_| self.has_moved_on).filter(looks_outside)
+    }
+}
+
+fn past_of(step: &StepReport) -> Past {
+    match &step.question {
+        question if step.status.is_finished() => Past::Finished {
+            was_skipped: step.status == StepStatus::Skipped,
+            // Null will do for a value that is not kept: nothing still to run reads it.
+            outputs: step
+                .outputs
+                .iter()
+                .map(|it| (it.name.clone(), it.value.clone().unwrap_or_default()))
+                .collect(),
+            is_accepted: step.accepted_after.is_some(),
+            was_refused: step.was_refused,
+            question: question.clone(),
+        },
+        Some(question) => Past::Asked(question.clone()),
+        None if step.spent_tries > 0 => Past::Tried(step.spent_tries),
+        None if step.is_asked_for_anew => Past::Discarded,
+        None => Past::Nothing,
     }
 }

@@ -130,10 +130,12 @@ fn read(journal: &Journal, is_alive: bool) -> Result<Report, Error> {
 }
 
 /// A step's id is the author's text, and must not lead out of its folder.
-fn file_name(step_id: &str) -> String {
-    let safe = |c: char| match c.is_alphanumeric() || "-_".contains(c) {
+pub(crate) fn file_name(step_id: &str) -> String {
+    let safe = |c: char| match c.is_alphanumeric() || "-_[]@~".contains(c) {
         true => c.to_string(),
         false => format!("%{:02X}", u32::from(c)),
     };
-    step_id.chars().map(safe).collect()
+    let name: String = step_id.chars().map(safe).collect();
+    // Steps deep inside others have ids that are too long for a file's name.
+    if name.len() > 200 { blake3::hash(name.as_bytes()).to_string() } else { name }
 }

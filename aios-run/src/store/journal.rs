@@ -15,8 +15,8 @@ use crate::error::{At, Error};
 use crate::record::{Record, RunStatus};
 use crate::report::Report;
 
-/// Format 2 adds records and fields to format 1, which therefore reads as it stands.
-const VERSION: u32 = 2;
+/// Each format so far only adds records and fields, so the earlier ones read as they stand.
+const VERSION: u32 = 3;
 
 /// Nothing is synced while the file is set up: an empty journal has nothing to lose. Pages are
 /// small because each step commits one.
@@ -28,7 +28,7 @@ const SCHEMA: &str = "
     BEGIN;
     CREATE TABLE record (body TEXT NOT NULL, persisted_values, passing_values);
     CREATE TABLE summary (body TEXT NOT NULL);
-    PRAGMA user_version = 2;
+    PRAGMA user_version = 3;
     COMMIT;
     PRAGMA journal_mode = WAL;
 ";
@@ -226,7 +226,7 @@ impl Summary {
             status: report.status,
             started_at: report.started_at.unwrap_or(report.opening.at),
             duration_ms: report.duration_ms,
-            steps: report.steps.len(),
+            steps: report.own().len(),
             cost_usd: report.cost().usd().filter(|_| report.status.has_ended()),
         }
     }

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 pub(crate) use cache::{Cache, CacheEntry};
+pub(crate) use folder::file_name;
 pub use folder::{Claim, RunFolder};
 pub use journal::Summary;
 pub(crate) use snapshot::Snapshot;

@@ -28,7 +28,7 @@ pub fn check_types(plan: &mut Plan, diagnostics: &mut Vec<Diagnostic>) {
         }
     }
     for id in plan.ids() {
-        for (name, ty) in plan.steps[id.index()].skips.iter().filter_map(|skip| skip.flag.clone()) {
+        for (name, ty) in plan.steps[id.index()].flags() {
             plan.run_inputs.entry(name).or_default().push(RunInputUse::Condition(id, ty));
         }
     }
@@ -87,12 +87,7 @@ fn check_feed(plan: &Plan, input: &Input, feed: &Feed) -> Option<Diagnostic> {
         };
         given = part;
     }
-    // An input that can do without a value takes null for none.
-    let wanted = match input.required && input.default.is_none() {
-        true => input.ty.value.clone(),
-        false => Type::union([input.ty.value.clone(), Type::Null]),
-    };
-    let (code, why, help) = match given.fit(&wanted, &plan.schemas) {
+    let (code, why, help) = match given.fit(&input.accepted_type(), &plan.schemas) {
         Fit::Always => return None,
         Fit::Never(why) => (Code::TypeMismatch, why, "change one of the two types"),
         Fit::Sometimes(why) => {

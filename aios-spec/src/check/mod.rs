@@ -1,6 +1,7 @@
 //! Model to plan. Each pass resolves one kind of reference, and reports what it cannot.
 
 mod absence;
+mod boundary;
 mod cache_keys;
 mod contract;
 mod fallback;
@@ -9,6 +10,7 @@ mod flow;
 mod gates;
 mod graph;
 mod links;
+mod nests;
 mod parallel;
 mod persona;
 mod plugins;
@@ -37,6 +39,7 @@ use crate::files::Files;
 use crate::model::Task;
 use crate::plan::{Plan, Step};
 use crate::source::Sources;
+use nests::Library;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Setting<'s> {
@@ -49,13 +52,33 @@ pub(crate) struct Setting<'s> {
     pub registered: &'s BTreeMap<String, semver::Version>,
 }
 
+impl Setting<'_> {
+    fn has_schema(&self, name: &str) -> bool {
+        [self.folder, self.root]
+            .iter()
+            .any(|base| self.files.kind(&base.join(format!("schemas/{name}.json"))).is_some())
+    }
+}
+
 pub(crate) fn check(
     tasks: Vec<Task>,
     setting: Setting,
     sources: &mut Sources,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Plan {
-    let steps = tasks.into_iter().map(|task| Step { task, ..Step::default() }).collect();
+    check_within(tasks, setting, sources, diagnostics, &mut Library::default())
+}
+
+fn check_within(
+    tasks: Vec<Task>,
+    setting: Setting,
+    sources: &mut Sources,
+    diagnostics: &mut Vec<Diagnostic>,
+    library: &mut Library,
+) -> Plan {
+    let mut steps: Vec<_> =
+        tasks.into_iter().map(|task| Step { task, ..Step::default() }).collect();
+    let layers: Vec<_> = steps.iter_mut().map(|step| step.task.peel().map(Box::new)).collect();
     let mut plan = Plan { steps, ..Plan::default() };
 
     let directory = links::Directory::of(&plan, sources, diagnostics);
@@ -66,16 +89,24 @@ pub(crate) fn check(
     links::mark_results(&mut plan, &directory);
     parallel::check_claims(&plan, &directory, &graph, diagnostics);
 
-    let mut checker = Checker { setting, sources, diagnostics, opened: Default::default() };
+    let mut checker =
+        Checker { setting, sources, diagnostics, library, opened: Default::default() };
     checker.load_named_types(&mut plan);
     let ids = plan.ids();
     let Plan { steps, schemas, .. } = &mut plan;
-    for (id, step) in ids.zip(steps) {
+    for ((id, step), inner) in ids.zip(steps).zip(layers) {
         checker.attach_schemas(step);
         checker.attach_tools(step);
         checker.check_contract(&step.task);
         let problems = checker.diagnostics.len();
-        checker.attach_work(step, schemas);
+        match (inner, step.task.nesting.as_ref().and_then(|it| it.workflow.clone())) {
+            (Some(inner), _) => checker.attach_layer(step, *inner, schemas),
+            (None, Some(path)) => {
+                checker.attach_templates(step, schemas);
+                checker.attach_workflow(step, &path, schemas);
+            }
+            (None, None) => checker.attach_work(step, schemas),
+        }
         checker.diagnostics[problems..].iter_mut().for_each(|it| it.in_work_of = Some(id));
         checker.compile_gates(step, schemas);
         let scope = scope::Scope::of_inputs(&step.task, schemas);
@@ -96,6 +127,7 @@ struct Checker<'c> {
     setting: Setting<'c>,
     sources: &'c mut Sources,
     diagnostics: &'c mut Vec<Diagnostic>,
+    library: &'c mut Library,
     opened: references::Opened,
 }
 

@@ -97,7 +97,7 @@ impl Checker<'_> {
 }
 
 /// Resolves `..` by name, so that two schemas which refer to each other are each read once.
-fn beside(file: &Path, target: &str) -> PathBuf {
+pub fn beside(file: &Path, target: &str) -> PathBuf {
     let mut path = file.parent().map(Path::to_owned).unwrap_or_default();
     for part in Path::new(target).components() {
         match part {

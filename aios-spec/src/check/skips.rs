@@ -1,6 +1,6 @@
 //! `skippable_when`.
 
-use aios_js::{Form, Reading};
+use aios_js::{Compiled, Form, Reading};
 use serde_json::Value;
 
 use super::Checker;
@@ -39,7 +39,7 @@ impl Checker<'_> {
             .map(|it| (it.root().to_owned(), it.implied_type()));
         let is_flag = |name: &str| flag.as_ref().is_some_and(|(flag, _)| flag == name);
 
-        let mut condition = match scope.read(&code, Form::Value, &is_flag) {
+        let condition = match scope.read(&code, Form::Value, &is_flag) {
             Reading::Code(code) if !code.names.is_empty() || code.reads_files => code,
             Reading::Broken(flaw) => {
                 self.report_flaw(text, flaw, scope);
@@ -58,9 +58,12 @@ impl Checker<'_> {
                 format!("`{name}` is no input of this step, so it is an optional run input");
             self.report(warning(&message).did_you_mean(meant));
         }
-        condition.body = format!("return Boolean(await (async () => {{ {}\n}})())", condition.body);
-        Some(Skip { text: text.value.clone(), condition, flag })
+        Some(Skip { text: text.value.clone(), condition: as_boolean(condition), flag })
     }
+}
+
+pub fn as_boolean(code: Compiled) -> Compiled {
+    Compiled { body: format!("return Boolean(await (async () => {{ {}\n}})())", code.body), ..code }
 }
 
 /// `name=literal` and its kin, which are not JavaScript as they stand.

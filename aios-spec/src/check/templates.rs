@@ -55,7 +55,7 @@ impl Checker<'_> {
                     prompts.extend(compiled);
                     variables.extend(template.variables.iter().map(|it| it.as_str()));
                 }
-                Some(TemplateKind::Ui) => drop(self.handlebars(task, template, &path)),
+                Some(TemplateKind::Ui) => step.form = self.handlebars(task, template, &path),
                 _ => {}
             }
             step.files.push(path);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Text;
 use crate::source::{Span, Spanned};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Check {
     pub phase: Phase,
     pub description: Text,

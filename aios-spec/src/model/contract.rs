@@ -13,7 +13,7 @@ use crate::syntax::fold;
 
 const MOST_FILES: usize = 3;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct StepContract {
     pub contract: Contract,
     /// A try that fails has the contract's files put back.

@@ -4,7 +4,7 @@ use super::Text;
 use crate::source::Spanned;
 use crate::types::Type;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Input {
     /// `a.b` names a part of `a`.
     pub name: Text,
@@ -17,6 +17,12 @@ pub struct Input {
 }
 
 impl Input {
+    /// An input that can do without a value takes null for none.
+    pub(crate) fn accepted_type(&self) -> Type {
+        let can_do_without = !self.required || self.default.is_some();
+        Type::union([self.ty.value.clone()].into_iter().chain(can_do_without.then_some(Type::Null)))
+    }
+
     pub fn root(&self) -> &str {
         root_of(&self.name)
     }
@@ -27,7 +33,7 @@ pub fn root_of(path: &str) -> &str {
     path.split('.').next().unwrap_or_default()
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Output {
     pub name: Text,
     pub ty: Spanned<Type>,

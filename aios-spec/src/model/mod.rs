@@ -3,6 +3,7 @@
 mod checklist;
 mod contract;
 mod data;
+mod nesting;
 mod policy;
 mod resources;
 mod task;
@@ -11,6 +12,7 @@ pub use checklist::{Check, Phase};
 
 pub use contract::{Contract, ExpectedFile, Op, StepContract, member, outside, texts};
 pub use data::{Destination, Input, Origin, Output, StepRef, root_of};
+pub use nesting::Nesting;
 pub use policy::{Backoff, ErrorHandling, Performance, Retry, Strategy};
 pub use resources::{CloneConfiguration, Script, Template, TemplateKind, Tool};
 pub use task::{ExecutorKind, Layer, Metadata, Task};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{ExecutorKind, StepRef, Text};
 use crate::source::Spanned;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Performance {
     pub duration_expected: Option<Duration>,
     pub cost_estimated: Option<f64>,
@@ -22,7 +22,7 @@ impl Performance {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ErrorHandling {
     pub strategy: Strategy,
     /// As written, quotes and all: they may be YAML's or JavaScript's.

@@ -5,7 +5,7 @@ use semver::VersionReq;
 use super::Text;
 use crate::source::Spanned;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Template {
     pub path: Text,
     pub kind: Option<TemplateKind>,
@@ -24,7 +24,7 @@ pub enum TemplateKind {
     Script,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Tool {
     pub name: Text,
     pub version: Option<Spanned<VersionReq>>,
@@ -41,7 +41,7 @@ impl Tool {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Script {
     pub path: Text,
     pub description: Option<String>,
@@ -51,7 +51,7 @@ pub struct Script {
     pub as_process: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct CloneConfiguration {
     pub heuristics: Option<Text>,
     pub axioms: Option<Text>,

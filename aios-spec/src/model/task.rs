@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Check, CloneConfiguration, ErrorHandling, Input, Output, Performance, Script, StepContract,
-    StepRef, Template, Text, Tool,
+    Check, CloneConfiguration, ErrorHandling, Input, Nesting, Output, Performance, Script,
+    StepContract, StepRef, Template, Text, Tool,
 };
 use crate::source::{Span, Spanned};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Task {
     /// The text after `Step`, or the task's name where there is no step heading.
     pub id: Text,
@@ -39,6 +39,7 @@ pub struct Task {
     pub metadata: Metadata,
     pub clone: Option<Box<CloneConfiguration>>,
     pub contract: Option<Box<StepContract>>,
+    pub nesting: Option<Box<Nesting>>,
     /// A hash of the task's keys and values. It is taken from the text, not from this model, so
     /// that a journal's stamps stay valid when the model grows.
     pub digest: [u8; 32],
@@ -96,7 +97,7 @@ pub enum Layer {
     Analysis,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Metadata {
     pub story: Option<String>,
     pub version: Option<String>,

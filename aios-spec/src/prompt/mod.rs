@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use aios_plugin_api::{Prompt, Values};
 
-pub(crate) use template::Handlebars;
-pub(crate) use uses::Uses;
+pub use template::Handlebars;
+pub use uses::Uses;
 
 use crate::model::{Task, root_of};
 

@@ -1,10 +1,12 @@
-//! A Handlebars template, rendered as plain text.
+//! A Handlebars template, rendered as plain text or as HTML.
 
 use std::sync::LazyLock;
 
 use aios_plugin_api::Values;
 use handlebars::template::{Parameter, Subexpression, TemplateElement};
-use handlebars::{Context, RenderContext, Renderable, Template, TemplateError, handlebars_helper};
+use handlebars::{
+    Context, RenderContext, RenderError, Renderable, Template, TemplateError, handlebars_helper,
+};
 use serde_json::Value;
 
 use super::uses::Uses;
@@ -13,7 +15,12 @@ use super::uses::Uses;
 const AS_TEXT: &str = "as text";
 const LENGTH_OF: &str = "length of";
 
-static ENGINE: LazyLock<handlebars::Handlebars> = LazyLock::new(|| {
+type Engine = handlebars::Handlebars<'static>;
+
+static FOR_TEXT: LazyLock<Engine> = LazyLock::new(|| engine(handlebars::no_escape));
+static FOR_HTML: LazyLock<Engine> = LazyLock::new(|| engine(handlebars::html_escape));
+
+fn engine(escape: fn(&str) -> String) -> Engine {
     handlebars_helper!(json: |*values| values.first().map(|value| value.to_string()));
     handlebars_helper!(as_text: |*values| match values.first() {
         None | Some(Value::Null) => String::new(),
@@ -26,12 +33,12 @@ static ENGINE: LazyLock<handlebars::Handlebars> = LazyLock::new(|| {
         other => other.map_or(Value::Null, |value| value["length"].clone()),
     });
     let mut engine = handlebars::Handlebars::new();
-    engine.register_escape_fn(handlebars::no_escape);
+    engine.register_escape_fn(escape);
     engine.register_helper("json", Box::new(json));
     engine.register_helper(LENGTH_OF, Box::new(length_of));
     engine.register_helper(AS_TEXT, Box::new(as_text));
     engine
-});
+}
 
 #[derive(Debug)]
 pub struct Handlebars {
@@ -68,13 +75,23 @@ impl Handlebars {
     }
 
     pub fn render(&self, values: &Values) -> Result<String, String> {
-        let rendered = Context::wraps(values).and_then(|context| {
-            self.template.renders(&ENGINE, &context, &mut RenderContext::new(None))
-        });
-        match rendered {
-            Ok(text) => Ok(text.trim().to_owned()),
-            Err(error) => Err(format!("cannot fill in its prompt: {error}")),
-        }
+        self.render_with(&FOR_TEXT, values)
+            .map_err(|error| format!("cannot fill in its prompt: {error}"))
+    }
+
+    /// Values are escaped, but for those in three braces.
+    pub fn render_html(&self, values: &Values) -> Result<String, String> {
+        self.render_with(&FOR_HTML, values)
+            .map_err(|error| format!("cannot fill in its form: {error}"))
+    }
+
+    fn render_with(&self, engine: &Engine, values: &Values) -> Result<String, RenderError> {
+        let text = self.template.renders(
+            engine,
+            &Context::wraps(values)?,
+            &mut RenderContext::new(None),
+        )?;
+        Ok(text.trim().to_owned())
     }
 }
 

@@ -5,6 +5,7 @@ mod contract;
 mod data;
 mod declared_type;
 mod items;
+mod nesting;
 mod policy;
 mod quantity;
 mod record;

@@ -24,6 +24,11 @@ const HEADER: &[Key] = &[
     Key::Story,
     Key::Version,
     Key::Author,
+    Key::ForEach,
+    Key::Concurrency,
+    Key::RepeatUntil,
+    Key::MaxRounds,
+    Key::Workflow,
 ];
 
 const EXECUTORS: &[(&str, ExecutorKind)] = &[
@@ -72,6 +77,7 @@ impl Reader<'_> {
         self.omissions(block, &header, &task);
         self.sections(block, &mut task);
         self.executors(&header, &mut task);
+        task.nesting = self.nesting(&header, &task);
         task.plugin = header.value(Key::Plugin).map(|written| self.plugin(written, &task));
         self.in_chapter = false;
         for label in block.strays.iter().filter_map(|stray| stray.label) {
@@ -282,12 +288,19 @@ impl Reader<'_> {
 fn digest(block: &Block) -> [u8; 32] {
     fn add(text: &mut String, entries: &[Entry]) {
         for entry in entries.iter().filter(|it| {
-            it.is_bullet || it.indent > 0 || it.key().and_then(Key::name_in_digests).is_some()
+            it.is_bullet
+                || it.indent > 0
+                || it.key().is_some_and(|key| {
+                    key.name_in_digests().is_some() || Key::NESTING.contains(&key)
+                })
         }) {
             let label = entry
                 .label
                 .map(|label| label.key.and_then(Key::name_in_digests).unwrap_or(label.text.raw));
-            text.extend([label.unwrap_or_default(), "\0", &entry.value.verbatim(), "\0"]);
+            // Raising a limit spoils nothing that was done under the old one.
+            if !matches!(entry.key(), Some(Key::MaxRounds | Key::Concurrency)) || entry.is_bullet {
+                text.extend([label.unwrap_or_default(), "\0", &entry.value.verbatim(), "\0"]);
+            }
             add(text, &entry.children);
         }
     }

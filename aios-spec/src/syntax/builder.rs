@@ -151,6 +151,14 @@ impl<'t> Builder<'t> {
             {
                 self.block.header.push(entry);
             }
+            Some(key)
+                if Key::NESTING.contains(&key)
+                    && at_margin
+                    && !self.in_chapter
+                    && !entry.is_paragraph() =>
+            {
+                self.block.header.push(entry)
+            }
             None if at_margin
                 && entry.label.is_some()
                 && entry.value.is_empty()

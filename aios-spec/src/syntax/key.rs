@@ -107,6 +107,11 @@ keys! {
     Criteria = "criteria" | "criterion" | "critério" | "check",
     MaxRetries = "max_retries" | "retries",
     Delay = "delay" | "retry_delay",
+    ForEach = "for_each",
+    Concurrency = "concurrency",
+    RepeatUntil = "repeat_until",
+    MaxRounds = "max_rounds",
+    Workflow = "workflow",
 }
 
 const LONGEST_LABEL: usize = 40;
@@ -126,6 +131,9 @@ impl Key {
         Key::Blocker,
         Key::Rollback,
     ];
+
+    pub const NESTING: &[Key] =
+        &[Key::ForEach, Key::Concurrency, Key::RepeatUntil, Key::MaxRounds, Key::Workflow];
 
     pub const SECTIONS: &[Key] = &[
         Key::Inputs,
@@ -187,7 +195,9 @@ impl Key {
             | Key::Retry
             | Key::MaxAttempts
             | Key::Timeout => "**Error Handling:**",
-            Key::Logic | Key::Plugin => "the lines under `task:`, with no bullet",
+            Key::Logic | Key::Plugin | Key::ForEach | Key::RepeatUntil | Key::MaxRounds => {
+                "the lines under `task:`, with no bullet"
+            }
             _ => return None,
         })
     }

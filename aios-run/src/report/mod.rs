@@ -1,5 +1,8 @@
 //! A run as its records add up.
 
+mod nested;
+mod step;
+
 use std::collections::HashMap;
 use std::ops::Index;
 
@@ -9,8 +12,11 @@ use aios_spec::model::{ExecutorKind, Phase};
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
+pub use nested::Outline;
+pub use step::StepReport;
+
 use crate::cost::Cost;
-use crate::people::{Question, Signature};
+use crate::people::Question;
 use crate::record::{
     CheckResult, Judge, Opening, Produced, Record, RunStatus, Settlement, StepInfo, StepStatus,
 };
@@ -25,7 +31,16 @@ pub struct Report {
     /// Summed over the sittings that came to an end.
     pub duration_ms: u64,
     pub error: Option<String>,
+    /// The workflow's own, and then those inside them.
     pub steps: Vec<StepReport>,
+    own_steps: usize,
+    /// Where in `steps` each nested step of this sitting is.
+    positions: Vec<usize>,
+    /// The same for those of earlier sittings that this one has yet to enter, by their ids.
+    dormant: HashMap<String, usize>,
+    sittings: u32,
+    /// How long the run had run before this sitting, and at its latest record.
+    clock_ms: (u64, u64),
     /// Each `file` value, as the last step to handle it left it.
     pub(crate) files: Stamp,
     pub(crate) settlements: usize,
@@ -33,58 +48,29 @@ pub struct Report {
     former_cost: Cost,
 }
 
-#[derive(Clone, Debug)]
-pub struct StepReport {
-    pub info: StepInfo,
-    pub status: StepStatus,
-    /// Every try that was started, in any sitting.
-    pub attempts: u32,
-    pub duration_ms: u64,
-    pub cost: Cost,
-    /// `None` until a model has said what it used.
-    pub tokens: Option<Tokens>,
-    /// The model that its latest try called.
-    pub model: Option<String>,
-    /// Each answer that a person gave it.
-    pub answers: Vec<Signature>,
-    pub error: Option<String>,
-    pub reason: Option<String>,
-    pub cache_miss: Option<String>,
-    pub checks: Vec<CheckResult>,
-    pub outputs: Vec<Produced>,
-    pub(crate) files: Stamp,
-    /// Tries that failed since it was last settled. A crash does not give them back.
-    pub(crate) spent_tries: u32,
-    /// If its blocking criteria have held, how many settlements had come by then.
-    pub(crate) accepted_after: Option<usize>,
-    /// `--from` has named it, and it has not finished since, so the cache must not answer for it.
-    pub(crate) is_asked_for_anew: bool,
-    /// How often `--from` has asked for it anew.
-    pub(crate) generation: u32,
-    /// Kept until its answer has had its full effect, so that a crash loses neither.
-    pub(crate) question: Option<Box<Question>>,
-    /// A person has said no to its acceptance criteria.
-    pub(crate) was_refused: bool,
-    is_waiting: bool,
-    /// The model to which a call may be under way.
-    calling: Option<String>,
-}
-
 impl Index<StepId> for Report {
     type Output = StepReport;
 
     fn index(&self, id: StepId) -> &StepReport {
-        &self.steps[id.index()]
+        &self.steps[self.position(id).unwrap_or(usize::MAX)]
     }
 }
 
 impl Report {
     /// A record about a step that is not there, which only a damaged journal has, changes nothing.
     pub fn apply(&mut self, record: &Record) {
-        let settlements = self.settlements;
+        let (settlements, sitting) = (self.settlements, self.sittings);
+        if let Record::Started { at_ms: Some(at), .. }
+        | Record::Settled(Settlement { at_ms: Some(at), .. }) = record
+        {
+            self.clock_ms.1 = self.clock_ms.0 + at;
+        }
+        let now = self.clock_ms.1;
         match record {
             Record::Opened(opening) => self.open(opening),
+            Record::Entered { step, given, steps, .. } => self.enter(*step, given, steps),
             Record::Reset { steps, named } => {
+                steps.iter().for_each(|id| self.discard_inside(*id));
                 steps.iter().for_each(|id| self.change(*id, StepReport::discard));
                 named.iter().for_each(|id| {
                     self.change(*id, |step| {
@@ -92,14 +78,23 @@ impl Report {
                     })
                 });
             }
-            Record::Started { step, cache_miss, model, .. } => self.change(*step, |step| {
-                step.status = StepStatus::Running;
-                step.attempts += 1;
-                step.error = None;
-                step.cache_miss = cache_miss.clone().or(step.cache_miss.take());
-                step.calling.clone_from(model);
-                step.model = model.clone().filter(|_| step.info.executor != ExecutorKind::Clone);
-            }),
+            Record::Started { step, attempt, cache_miss, model, .. } => {
+                self.change(*step, |step| {
+                    step.status = StepStatus::Running;
+                    // A container that only goes on after a wait has had no new try.
+                    step.attempts = if step.info.contains.is_some() {
+                        step.attempts.max(*attempt)
+                    } else {
+                        step.attempts + 1
+                    };
+                    step.span_ms = (step.span_ms.0.or(Some(now)), None);
+                    step.error = None;
+                    step.cache_miss = cache_miss.clone().or(step.cache_miss.take());
+                    step.calling.clone_from(model);
+                    step.model =
+                        model.clone().filter(|_| step.info.executor != ExecutorKind::Clone);
+                })
+            }
             Record::Charged { step, charge } => self.change(*step, |step| {
                 step.cost += charge.cost_usd.into();
                 step.model = step.calling.clone().or(step.model.take());
@@ -137,7 +132,16 @@ impl Report {
             Record::Settled(settlement) => {
                 self.settlements += 1;
                 self.files.update(&settlement.files);
-                self.change(settlement.step, |step| step.settle(settlement));
+                self.change(settlement.step, |step| {
+                    step.settle(settlement);
+                    (step.span_ms, step.settled_in) = (
+                        (
+                            step.span_ms.0.or(Some(now.saturating_sub(settlement.duration_ms))),
+                            Some(now),
+                        ),
+                        sitting,
+                    );
+                });
             }
             Record::Accepted { step, checks } => self.change(*step, |step| {
                 step.replace_criteria(checks);
@@ -151,12 +155,13 @@ impl Report {
                 self.status = *status;
                 self.duration_ms += duration_ms;
                 self.error.clone_from(error);
+                self.prune();
             }
         }
     }
 
     fn change(&mut self, id: StepId, change: impl FnOnce(&mut StepReport)) {
-        if let Some(step) = self.steps.get_mut(id.index()) {
+        if let Some(step) = self.position(id).and_then(|at| self.steps.get_mut(at)) {
             change(step);
         }
     }
@@ -164,20 +169,28 @@ impl Report {
     /// The workflow may have been edited, so steps are matched by id and not by position.
     fn open(&mut self, opening: &Opening) {
         self.steps.iter_mut().for_each(StepReport::lose_track);
+        let nested = self.steps.split_off(self.own_steps);
         let mut earlier: HashMap<_, _> =
             self.steps.drain(..).map(|it| (it.info.id.clone(), it)).collect();
         self.opening = opening.clone();
         for info in std::mem::take(&mut self.opening.steps) {
-            let mut step = match earlier.remove(&info.id) {
+            self.steps.push(match earlier.remove(&info.id) {
                 Some(known) => StepReport { info, ..known },
                 None => StepReport::new(info),
-            };
+            });
+        }
+        (self.own_steps, self.sittings, self.clock_ms.0) =
+            (self.steps.len(), self.sittings + 1, self.clock_ms.1);
+        self.steps.extend(nested);
+        self.prune();
+        for step in &mut self.steps {
             if !step.status.is_finished() {
                 step.forget_result();
             }
             step.is_waiting = false;
-            self.steps.push(step);
         }
+        self.dormant =
+            self.nested().iter().map(|it| it.info.id.clone()).zip(self.own_steps..).collect();
         earlier.values().for_each(|step| self.former_cost += step.cost);
         self.started_at.get_or_insert(opening.at);
         self.status = RunStatus::Running;
@@ -238,101 +251,8 @@ impl Report {
     }
 
     fn outputs_in_order(&self) -> impl Iterator<Item = (&StepInfo, &Produced)> {
-        let mut steps: Vec<_> = self.steps.iter().filter(|step| !step.outputs.is_empty()).collect();
+        let mut steps: Vec<_> = self.own().iter().filter(|step| !step.outputs.is_empty()).collect();
         steps.sort_by_key(|step| step.info.rank);
         steps.into_iter().flat_map(|step| step.outputs.iter().map(|output| (&step.info, output)))
-    }
-}
-
-impl StepReport {
-    fn new(info: StepInfo) -> StepReport {
-        StepReport {
-            info,
-            status: StepStatus::Pending,
-            attempts: 0,
-            duration_ms: 0,
-            cost: Cost::default(),
-            tokens: None,
-            model: None,
-            answers: Vec::new(),
-            error: None,
-            reason: None,
-            cache_miss: None,
-            checks: Vec::new(),
-            outputs: Vec::new(),
-            files: Stamp::default(),
-            spent_tries: 0,
-            accepted_after: None,
-            is_asked_for_anew: false,
-            generation: 0,
-            question: None,
-            was_refused: false,
-            is_waiting: false,
-            calling: None,
-        }
-    }
-
-    pub fn open_question(&self) -> Option<&Question> {
-        self.question.as_deref().filter(|_| self.is_waiting)
-    }
-
-    /// A finished step keeps its status while its acceptance criteria wait.
-    fn wait(&mut self) {
-        let Some(checks) = self.question.as_ref().map(|it| it.checks.clone()) else { return };
-        (self.is_waiting, self.calling) = (true, None);
-        if self.status.is_finished() {
-            self.replace_criteria(&checks);
-        } else {
-            (self.status, self.checks) = (StepStatus::Waiting, checks);
-        }
-    }
-
-    fn stop_waiting(&mut self) {
-        (self.is_waiting, self.calling) = (false, None);
-        if !self.status.is_finished() {
-            self.status = StepStatus::Running;
-        }
-    }
-
-    fn replace_criteria(&mut self, checks: &[CheckResult]) {
-        self.checks.retain(|check| check.phase != Phase::Acceptance);
-        self.checks.extend_from_slice(checks);
-    }
-
-    /// A call that a crash cut short may have been charged for.
-    fn lose_track(&mut self) {
-        if self.calling.take().is_some() {
-            self.cost += None.into();
-        }
-    }
-
-    fn settle(&mut self, settlement: &Settlement) {
-        self.stop_waiting();
-        self.question.take_if(|_| settlement.status <= StepStatus::Failed);
-        self.status = settlement.status;
-        self.duration_ms += settlement.duration_ms;
-        self.cost += settlement.cost_usd.into();
-        self.error.clone_from(&settlement.error);
-        self.reason.clone_from(&settlement.reason);
-        self.checks.clone_from(&settlement.checks);
-        self.outputs.clone_from(&settlement.outputs);
-        self.files.clone_from(&settlement.files);
-        self.is_asked_for_anew &= !settlement.status.is_finished();
-        self.spent_tries = 0;
-    }
-
-    fn discard(&mut self) {
-        self.generation += 1;
-        self.question = None;
-        self.forget_result();
-    }
-
-    /// What it has used up stays on the books.
-    fn forget_result(&mut self) {
-        self.status = StepStatus::Pending;
-        (self.error, self.reason, self.cache_miss) = (None, None, None);
-        self.checks.clear();
-        self.outputs.clear();
-        (self.accepted_after, self.was_refused) = (None, false);
     }
 }
