@@ -78,6 +78,8 @@ fn dispatch(args: Args) -> anyhow::Result<Exit> {
         Command::Plugin(command) => commands::plugin(command),
         Command::Task(args) => commands::task(args),
         Command::Hook(command) => commands::hook(command),
+        Command::Serve { port } => commands::serve(port),
+        Command::Clean(args) => commands::clean(&args),
         Command::Runs(args) => commands::runs(&args),
         Command::Show(args) => commands::show(&args),
     }

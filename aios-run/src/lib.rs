@@ -41,8 +41,8 @@ pub use record::{
     Settlement, StepInfo, StepStatus,
 };
 pub use recording::Recording;
-pub use report::{Outline, Report, StepReport};
+pub use report::{Lack, Outline, Report, StepReport};
 pub use resume::{Resumption, resumption};
 pub use runner::Run;
 pub use stamp::Stamp;
-pub use store::{Claim, RunFolder, Store, Summary};
+pub use store::{Claim, Cleaned, Cleaning, Follower, RunFolder, Store, Summary};

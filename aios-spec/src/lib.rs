@@ -29,5 +29,6 @@ pub use files::{Disk, FileKind, Files};
 pub use lock::{LOCK_FILE, Lock};
 pub use plan::{Plan, Step, StepId};
 pub use prompt::Wording;
+pub use read::exact_duration;
 pub use source::{Location, Sources, Span, Spanned};
 pub use syntax::fold;

@@ -377,3 +377,18 @@ impl Step {
             || self.task.tools.iter().any(Tool::is_paid)
     }
 }
+
+/// For each step, those that it waits for by way of others. A picture leaves such edges out: drawn in
+/// full, real workflows are a tangle. In `order`, each step comes after its `needs`.
+pub fn implied_needs<Needs: Iterator<Item = usize>>(
+    steps: usize,
+    order: impl Iterator<Item = usize>,
+    needs: impl Fn(usize) -> Needs,
+) -> Vec<HashSet<usize>> {
+    let mut implied = vec![HashSet::new(); steps];
+    for step in order {
+        let beyond = |need: usize| implied[need].iter().copied().chain(needs(need));
+        implied[step] = needs(step).flat_map(beyond).collect();
+    }
+    implied
+}

@@ -4,6 +4,7 @@ mod tasks;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use unicode_normalization::UnicodeNormalization;
@@ -57,6 +58,14 @@ pub enum Command {
     Runs(Runs),
     /// Show a run's steps, checks and results
     Show(Show),
+    /// Serve a local page on which to watch runs and answer reviews
+    Serve {
+        /// Listen on this port of the loopback address [default: any free one]
+        #[arg(long, default_value_t, hide_default_value = true)]
+        port: u16,
+    },
+    /// Remove old runs and cache entries, but no run that is live or waits for a person
+    Clean(Clean),
     /// Work through a task list, whose tasks are done only when the disk says so
     Task(Task),
     /// Hold a coding agent to its task's contract while it works
@@ -156,6 +165,9 @@ pub struct Reports {
     /// Add a summary in Markdown to FILE
     #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
+    /// Write the page of `aios serve` for this run to FILE
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
     /// Print the whole report as JSON
     #[arg(long)]
     pub json: bool,
@@ -293,6 +305,23 @@ pub struct Show {
     pub run: Option<String>,
     #[command(flatten)]
     pub reports: Reports,
+}
+
+#[derive(clap::Args)]
+pub struct Clean {
+    /// Remove what was last written longer ago than this
+    #[arg(long, value_name = "TIME", default_value = "30d", value_parser = age)]
+    pub older_than: Duration,
+    /// Keep the latest N runs, however old
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    pub keep: usize,
+    /// List the runs that would go, and remove nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+fn age(text: &str) -> Result<Duration, &'static str> {
+    aios_spec::exact_duration(text).ok_or("write a time with its unit, such as 30d or 12h")
 }
 
 /// In US dollars.

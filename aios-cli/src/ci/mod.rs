@@ -14,7 +14,14 @@ use anyhow::Context;
 
 use crate::args::Reports;
 
-pub fn write_reports(run: &Report, Reports { junit, summary, .. }: &Reports) -> anyhow::Result<()> {
+pub fn write_reports(
+    run: &Report,
+    root: &Path,
+    Reports { junit, summary, html, .. }: &Reports,
+) -> anyhow::Result<()> {
+    if let Some(path) = html {
+        write(path, &aios_web::snapshot(run, root)?, false)?;
+    }
     if let Some(path) = junit {
         write(path, &junit::report(run)?, false)?;
     }

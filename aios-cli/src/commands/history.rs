@@ -63,7 +63,7 @@ pub fn show(args: &Show) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
     let folder = store.find(args.run.as_deref())?;
     let report = folder.report()?;
-    crate::ci::write_reports(&report, &args.reports)?;
+    crate::ci::write_reports(&report, store.root(), &args.reports)?;
     if args.reports.json {
         return terminal::print_json(&RunJson::of(&report, &folder)).map(|()| Exit::Succeeded);
     }

@@ -1,6 +1,7 @@
 //! One file for each subcommand.
 
 mod answer;
+mod clean;
 mod explain;
 mod graph;
 mod history;
@@ -10,10 +11,12 @@ mod lock;
 mod plugin;
 mod rewrite;
 mod run;
+mod serve;
 mod task;
 mod validate;
 
 pub use answer::answer;
+pub use clean::clean;
 pub use explain::explain;
 pub use graph::graph;
 pub use history::{runs, show};
@@ -23,5 +26,6 @@ pub use lock::lock;
 pub use plugin::plugin;
 pub use rewrite::migrate;
 pub use run::{resume, run};
+pub use serve::serve;
 pub use task::task;
 pub use validate::validate;

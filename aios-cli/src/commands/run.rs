@@ -188,5 +188,5 @@ fn conclude(
         })?;
     }
     terminal::tell(&format!("\n{}", summary::closing(report, folder, root, Stream::Stderr)));
-    ci::write_reports(report, reports).map(|()| report.status.into())
+    ci::write_reports(report, root, reports).map(|()| report.status.into())
 }

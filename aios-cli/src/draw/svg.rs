@@ -1,9 +1,8 @@
 //! The graph as SVG, laid out in layers from top to bottom.
 
-use std::collections::HashSet;
-
 use aios_spec::StepId;
 use aios_spec::model::ExecutorKind;
+use aios_spec::plan::implied_needs;
 use anyhow::ensure;
 use graphlay::svg::{
     self, BuiltinMarker, FontSpec, HeuristicMeasurer, MarkerRef, NodeContent, Paint, Scene,
@@ -67,18 +66,14 @@ impl Drawing<'_> {
         Ok(svg::render(&scene, &Theme::default(), &measurer) + "\n")
     }
 
-    /// Leaves out each edge that a longer way implies: drawn in full, real workflows are a tangle.
     fn edges_that_order(&self) -> Vec<(StepId, StepId, bool)> {
-        let mut implied = vec![HashSet::new(); self.plan.steps.len()];
-        for &id in self.plan.order.iter().rev() {
-            let beyond = |next: &StepId| {
-                implied[next.index()].iter().chain(&self.plan[*next].dependents).copied()
-            };
-            let reached: HashSet<StepId> =
-                self.plan[id].dependents.iter().flat_map(beyond).collect();
-            implied[id.index()] = reached;
-        }
-        self.edges().filter(|(from, to, _)| !implied[from.index()].contains(to)).collect()
+        let needs = |at: usize| self.plan.steps[at].needs.iter().map(|it| it.index());
+        let implied = implied_needs(
+            self.plan.steps.len(),
+            self.plan.order.iter().map(|it| it.index()),
+            needs,
+        );
+        self.edges().filter(|(from, to, _)| !implied[to.index()].contains(&from.index())).collect()
     }
 
     fn node_size(&self, id: StepId, measurer: &dyn TextMeasurer) -> Size {

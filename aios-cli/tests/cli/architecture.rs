@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::project::repository;
 
-const MAY_USE: [(&str, &[&str]); 14] = [
+const MAY_USE: [(&str, &[&str]); 15] = [
     ("aios-plugin", &[]),
     ("aios-http", &[]),
     ("aios-scripted", &[]),
@@ -20,6 +20,7 @@ const MAY_USE: [(&str, &[&str]); 14] = [
     ("aios-exec-agente", &["aios-http", "aios-process", "aios-plugin-api", "aios-spec"]),
     ("aios-plugin-host", &["aios-http", "aios-plugin", "aios-plugin-api", "aios-spec"]),
     ("aios-exec-clone", &["aios-js", "aios-plugin", "aios-plugin-api"]),
+    ("aios-web", &["aios-plugin-api", "aios-run", "aios-spec"]),
     ("aios-notify", &["aios-http", "aios-plugin-api", "aios-run", "aios-spec"]),
 ];
 

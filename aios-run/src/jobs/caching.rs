@@ -29,7 +29,7 @@ impl Jobs<'_> {
         if refresh {
             return Answer::Miss { stamp, reason: "a fresh result is needed".into() };
         }
-        let Some(CacheEntry { outputs, files, verdicts }) =
+        let Some(CacheEntry { outputs, files, verdicts, .. }) =
             self.using_cache(|cache| cache.entry(&stamp))
         else {
             let latest = self.using_cache(|cache| cache.latest_stamp(&self.cache_name()));
@@ -63,7 +63,11 @@ impl Jobs<'_> {
         let files = self.with_files(Stamp::default(), self.output_paths(id, outputs)).await;
         self.using_cache(|cache| {
             cache
-                .store(&self.cache_name(), stamp, &CacheEntry { outputs, files, verdicts })
+                .store(
+                    &self.cache_name(),
+                    stamp,
+                    &CacheEntry { outputs, files, verdicts, stored_at: jiff::Timestamp::now() },
+                )
                 .map(Some)
         });
     }

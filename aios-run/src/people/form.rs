@@ -21,7 +21,7 @@ use crate::report::Report;
 use crate::resume::find_step;
 use crate::stamp::{Change, Contents, Stamp};
 use crate::store::RunFolder;
-use crate::values::to_object;
+use crate::values::{nest, to_object};
 
 /// How long a live run is given to take an answer up.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -123,6 +123,12 @@ impl<'w> Form<'w> {
 
     pub fn fields(&self) -> Vec<Field> {
         fields(self.plan, self.step, &self.question)
+    }
+
+    /// The step's `ui` Template, filled in. It does not serve for judging checks.
+    pub fn html(&self) -> Option<Result<String, String>> {
+        let template = self.step().form.as_ref().filter(|_| self.question.phase.is_none())?;
+        Some(template.render_html(&nest(&self.question.inputs)))
     }
 
     /// Whether somebody else has answered, or time has run out.

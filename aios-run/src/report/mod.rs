@@ -1,6 +1,7 @@
 //! A run as its records add up.
 
 mod nested;
+mod outline;
 mod step;
 
 use std::collections::HashMap;
@@ -12,7 +13,7 @@ use aios_spec::model::{ExecutorKind, Phase};
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
-pub use nested::Outline;
+pub use outline::{Lack, Outline};
 pub use step::StepReport;
 
 use crate::cost::Cost;
@@ -213,6 +214,13 @@ impl Report {
                 step.outputs.iter_mut().filter(|output| !output.persisted && !output.is_result);
             passing.for_each(|output| output.value = None);
         });
+    }
+
+    /// Now, on the clock of its steps' spans.
+    pub fn clock_ms(&self) -> u64 {
+        let sitting = Timestamp::now().duration_since(self.opening.at).as_millis().max(0) as u64;
+        let live = if self.status == RunStatus::Running { self.clock_ms.0 + sitting } else { 0 };
+        live.max(self.clock_ms.1)
     }
 
     pub fn cost(&self) -> Cost {

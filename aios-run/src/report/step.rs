@@ -1,5 +1,6 @@
 //! One step, as its records add up.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use aios_plugin_api::Tokens;
@@ -9,7 +10,7 @@ use serde_json::Value;
 use crate::cost::Cost;
 use crate::people::{Question, Signature};
 use crate::record::{CheckResult, Produced, Settlement, StepInfo, StepStatus};
-use crate::stamp::Stamp;
+use crate::stamp::{Contents, Stamp};
 
 #[derive(Clone, Debug)]
 pub struct StepReport {
@@ -92,6 +93,21 @@ impl StepReport {
 
     pub fn output(&self, name: &str) -> Option<Arc<Value>> {
         self.outputs.iter().find(|it| it.name == name)?.value.clone()
+    }
+
+    /// Whether `path` is one of its `file` values.
+    pub fn has_file(&self, path: &str) -> bool {
+        self.stamp_of_files().has_file(path)
+    }
+
+    /// Whether that file still holds what the step saw.
+    pub fn is_unchanged(&self, path: &str, root: &Path) -> bool {
+        let now = Stamp::default().with_files(&[path.into()], &Contents::new(root));
+        now.agrees_with(self.stamp_of_files())
+    }
+
+    fn stamp_of_files(&self) -> &Stamp {
+        self.open_question().map_or(&self.files, |question| &question.content)
     }
 
     pub fn open_question(&self) -> Option<&Question> {

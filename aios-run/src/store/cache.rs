@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, OptionalExtension};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,8 @@ pub(crate) struct CacheEntry<Outputs> {
     /// What the model judged of the inputs and these outputs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub verdicts: Vec<CheckResult>,
+    #[serde(default)]
+    pub stored_at: Timestamp,
 }
 
 /// It is opened by the first step that needs it.
@@ -68,6 +71,25 @@ impl Cache {
             let row = (step, serde_json::to_string(stamp)?);
             database.prepare_cached("REPLACE INTO latest_stamp_v1 VALUES (?, ?)")?.execute(row)?;
             Ok(transaction.commit()?)
+        })
+    }
+
+    /// Gives how many entries were stored before `limit`, and removes them unless it `only_counts`.
+    pub fn prune(&self, limit: Timestamp, only_counts: bool) -> Result<usize, String> {
+        const OLD: &str = "FROM entry_v1 WHERE NOT json_valid(body)
+            OR coalesce(unixepoch(body ->> 'stored_at', 'subsec'), 0) * 1000 <= ?";
+        if !self.path.exists() {
+            return Ok(0);
+        }
+        self.using(|database| {
+            let limit = [limit.as_millisecond()];
+            let count: u32 =
+                database.query_row(&format!("SELECT count(*) {OLD}"), limit, |row| row.get(0))?;
+            if count > 0 && !only_counts {
+                database.execute(&format!("DELETE {OLD}"), limit)?;
+                database.execute_batch("VACUUM")?;
+            }
+            Ok(count as usize)
         })
     }
 

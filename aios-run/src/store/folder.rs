@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::journal::{Journal, Summary};
 use crate::error::{At, Error};
@@ -25,7 +25,7 @@ pub struct Claim {
 }
 
 impl RunFolder {
-    fn journal_path(&self) -> PathBuf {
+    pub(super) fn journal_path(&self) -> PathBuf {
         self.path.join("journal.db")
     }
 
@@ -84,6 +84,15 @@ impl RunFolder {
         read(&Journal::open(&self.journal_path())?, is_alive)
     }
 
+    /// `None` while it has no journal.
+    pub fn last_written(&self) -> Option<SystemTime> {
+        let written = |name| {
+            // A reader leaves an empty log there.
+            self.path.join(name).metadata().ok().filter(|it| it.len() > 0)?.modified().ok()
+        };
+        written("journal.db").max(written("journal.db-wal"))
+    }
+
     pub fn claim(self) -> Result<Claim, Error> {
         let lock = self.lock()?;
         let journal = Journal::open(&self.journal_path())?;
@@ -97,7 +106,7 @@ impl RunFolder {
     }
 
     /// The lock is on the folder itself.
-    fn lock(&self) -> Result<File, Error> {
+    pub(super) fn lock(&self) -> Result<File, Error> {
         let folder = File::open(&self.path).at(&self.path)?;
         loop {
             match folder.try_lock() {
@@ -115,7 +124,7 @@ impl RunFolder {
         }
     }
 
-    fn is_alive(&self) -> bool {
+    pub fn is_alive(&self) -> bool {
         File::open(&self.path)
             .is_ok_and(|it| matches!(it.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }

@@ -183,16 +183,24 @@ impl Journal {
     }
 
     pub fn replay(&self) -> Result<Report, Error> {
+        let mut report = Report::default();
+        self.replay_after(0, &mut report).map(|_| report)
+    }
+
+    /// `report` has the first `known` records, and is given the rest. Gives how many there are.
+    pub fn replay_after(&self, known: u32, report: &mut Report) -> Result<u32, Error> {
         if self.summary()?.is_none() {
             return Err("the run had not begun; start a new one").at(&self.path);
         }
-        self.try_replay().map_err(|error| format!("it is damaged: {error}")).at(&self.path)
+        self.try_replay(known, report)
+            .map_err(|error| format!("it is damaged: {error}"))
+            .at(&self.path)
     }
 
-    fn try_replay(&self) -> Fallible<Report> {
-        let mut report = Report::default();
-        let mut statement = self.connection.prepare("SELECT * FROM record ORDER BY rowid")?;
-        let mut rows = statement.query([])?;
+    fn try_replay(&self, mut known: u32, report: &mut Report) -> Fallible<u32> {
+        let mut statement =
+            self.connection.prepare("SELECT * FROM record WHERE rowid > ? ORDER BY rowid")?;
+        let mut rows = statement.query([known])?;
         while let Some(row) = rows.next()? {
             let mut record: Record = serde_json::from_str(row.get_ref(0)?.as_str()?)?;
             if let Record::Settled(settlement) = &mut record {
@@ -213,8 +221,9 @@ impl Journal {
                 });
             }
             report.apply(&record);
+            known += 1;
         }
-        Ok(report)
+        Ok(known)
     }
 }
 

@@ -2,7 +2,9 @@
 //! for one another, and starting one costs the same however many came before.
 
 mod cache;
+mod cleaning;
 mod folder;
+mod follower;
 mod journal;
 mod replies;
 mod snapshot;
@@ -18,8 +20,10 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 pub(crate) use cache::{Cache, CacheEntry};
+pub use cleaning::{Cleaned, Cleaning};
 pub(crate) use folder::file_name;
 pub use folder::{Claim, RunFolder};
+pub use follower::Follower;
 pub use journal::Summary;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use state_file::StateFile;

@@ -15,7 +15,8 @@ mod rules;
 mod task;
 mod values;
 
-pub(crate) use quantity::{exact_duration, is_free};
+pub use quantity::exact_duration;
+pub(crate) use quantity::is_free;
 pub(crate) use rules::{RuleFile, WrittenRule, read_rules};
 pub(crate) use values::truth;
 

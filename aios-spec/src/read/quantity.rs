@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// `30s`, `1.5 min`, `1m 30s`. A unit is required: a bare `30` could mean two things.
-pub(crate) fn exact_duration(text: &str) -> Option<Duration> {
+pub fn exact_duration(text: &str) -> Option<Duration> {
     let mut rest = text.trim();
     let mut total = None;
     while !rest.is_empty() {

@@ -1,5 +1,6 @@
 //! Checks against real programs that are too heavy to install for `cargo test`.
 
+mod browser;
 mod clients;
 mod guests;
 mod linters;
@@ -36,6 +37,7 @@ const CHECKS: &[Check<World>] = &[
     ("llama-server answers, judges and is replayed", models::llama),
     ("three unchanged real tasks run on a real model", models::real_tasks),
     ("SARIF and JUnit fit their schemas", reports::fit_their_schemas),
+    ("Chromium watches a run, rejects, approves and sees it finish", browser::page),
     ("Ollama answers, and refuses what it would have to cut", models::ollama),
 ];
 

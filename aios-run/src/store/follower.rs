@@ -1,0 +1,45 @@
+//! A report that keeps up with its run, by reading only the records that are new.
+
+use std::time::SystemTime;
+
+use super::RunFolder;
+use super::journal::Journal;
+use crate::error::Error;
+use crate::record::RunStatus;
+use crate::report::Report;
+
+pub struct Follower {
+    folder: RunFolder,
+    report: Report,
+    records: u32,
+    /// When the journal was last written, if it was read while no process had it.
+    at_rest: Option<SystemTime>,
+}
+
+impl Follower {
+    pub fn of(folder: RunFolder) -> Follower {
+        Follower { folder, report: Report::default(), records: 0, at_rest: None }
+    }
+
+    pub fn latest(&mut self) -> Result<&Report, Error> {
+        let is_alive = self.folder.is_alive();
+        let at_rest = self.folder.last_written().filter(|_| !is_alive);
+        if at_rest.is_some() && at_rest == self.at_rest {
+            return Ok(&self.report);
+        }
+        // Taken out, so that a failure leaves nothing half read.
+        let Follower { mut report, mut records, at_rest: was_at_rest, .. } =
+            std::mem::replace(self, Follower::of(self.folder.clone()));
+        // A run's end drops values, and an interruption is no record.
+        if at_rest.or(was_at_rest).is_some() {
+            (report, records) = Default::default();
+        }
+        self.records =
+            Journal::open(&self.folder.journal_path())?.replay_after(records, &mut report)?;
+        if report.status == RunStatus::Running && !is_alive {
+            report.mark_interrupted();
+        }
+        (self.report, self.at_rest) = (report, at_rest);
+        Ok(&self.report)
+    }
+}
