@@ -47,13 +47,28 @@ function typed({ type, required }, texts, control) {
 
 /** @param {Field} field */
 function drawField({ name, label, type, required, choices, is_short }) {
-  const hint = make("small", {}, [!choices && type.replace(" | null", ""), !required && "optional"].filter(Boolean).join(", "));
+  const hint = make(
+    "small",
+    {},
+    [!choices && type.replace(" | null", ""), !required && "optional"].filter(Boolean).join(", "),
+  );
   if (!choices) {
     const attributes = { name, required: required && type !== "string" };
-    return make("label", {}, make("span", {}, label, " ", hint), is_short ? make("input", attributes) : make("textarea", { ...attributes, rows: "2" }));
+    return make(
+      "label",
+      {},
+      make("span", {}, label, " ", hint),
+      is_short ? make("input", attributes) : make("textarea", { ...attributes, rows: "2" }),
+    );
   }
-  const option = (/** @type {string} */ value) => make("label", {}, make("input", { type: "radio", name, value, required }), value || "none");
-  return make("fieldset", {}, make("legend", {}, label, " ", hint), ...[...choices, ...(required ? [] : [""])].map(option));
+  const option = (/** @type {string} */ value) =>
+    make("label", {}, make("input", { type: "radio", name, value, required }), value || "none");
+  return make(
+    "fieldset",
+    {},
+    make("legend", {}, label, " ", hint),
+    ...[...choices, ...(required ? [] : [""])].map(option),
+  );
 }
 
 /** A `ui` Template, with the step's own images in it, and every control in a form. @param {string} html @param {Shown[]} inputs */

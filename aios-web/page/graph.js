@@ -2,9 +2,10 @@
 
 import { byId, make, mark, update } from "#dom";
 import { link } from "#place";
-import { cost, duration, joined, kind, status } from "#words";
+import { cost, duration, joined, kind, ownId, status } from "#words";
 
 const MARGIN = 32;
+const CORNER = 7;
 const SMALLEST_LEGIBLE = 0.5;
 
 /** @param {Level} level @param {Place} place */
@@ -29,16 +30,21 @@ function card(row, place, graph, at) {
   const style = graph && `left: ${x - width / 2}px; top: ${y - height / 2}px; width: ${width}px; height: ${height}px`;
   const label = `${row.id} ${row.task}, ${status(row)}`;
   const outcome = status(row) === "succeeded" ? duration(row.duration_ms) : status(row);
-  return make("a", {
-    class: row.contains ? "card stack" : "card",
-    href: link({ ...place, step: row.id }),
-    "data-status": status(row),
-    "aria-current": row.id === place.step && "true",
-    "aria-label": label,
-    title: label,
-    style,
-  }, mark(status(row)), make("b", {}, make("code", {}, row.id), " ", row.task),
-  make("small", {}, joined(kind(row), outcome, row.cost_usd && cost(row.cost_usd))));
+  return make(
+    "a",
+    {
+      class: row.contains ? "card stack" : "card",
+      href: link({ ...place, step: row.id }),
+      "data-status": status(row),
+      "aria-current": row.id === place.step && "true",
+      "aria-label": label,
+      title: label,
+      style,
+    },
+    mark(status(row)),
+    make("b", {}, make("code", {}, ownId(row, place)), " ", row.task),
+    make("small", {}, joined(kind(row), outcome, row.cost_usd && cost(row.cost_usd))),
+  );
 }
 
 /** @param {Layout} graph @param {number} chosen */
@@ -54,13 +60,17 @@ function edges(graph, chosen) {
   return picture;
 }
 
-/** Downwards through the points, to an arrowhead. @param {Point[]} points */
+/** Through the points, with rounded corners, to an arrowhead. @param {Point[]} points */
 function curve(points) {
-  const bends = points.slice(1).map(([x, y], at) => {
-    const [fromX, fromY] = points[at];
-    return `C${fromX} ${(fromY + y) / 2} ${x} ${(fromY + y) / 2 - 4} ${x} ${y - 1}`;
-  });
-  return `M${points[0]}${bends.join("")}m-3.5 -4.5l3.5 4.5l3.5 -4.5`;
+  /** @param {Point} corner @param {Point} other */
+  const near = ([x, y], [otherX, otherY]) => {
+    const share = Math.min(0.5, CORNER / Math.hypot(otherX - x, otherY - y));
+    return [x + (otherX - x) * share, y + (otherY - y) * share];
+  };
+  const corners = points
+    .slice(1, -1)
+    .map((corner, at) => `L${near(corner, points[at])}Q${corner} ${near(corner, points[at + 2])}`);
+  return `M${points[0]}${corners.join("")}L${points.at(-1)}m-3.5 -5l3.5 4.5l3.5 -4.5`;
 }
 
 /** @param {Layout} graph */

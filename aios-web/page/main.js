@@ -42,10 +42,16 @@ async function draw() {
 
 /** One at a time, so that a slow answer cannot be drawn over a newer one. */
 function redraw() {
-  turn = turn.then(draw).then(() => "", (/** @type {Error} */ error) => error.message).then((notice) => {
-    if (byId("notice").textContent !== notice) byId("notice").textContent = notice;
-    setTabStops();
-  });
+  turn = turn
+    .then(draw)
+    .then(
+      () => "",
+      (/** @type {Error} */ error) => error.message,
+    )
+    .then((notice) => {
+      if (byId("notice").textContent !== notice) byId("notice").textContent = notice;
+      setTabStops();
+    });
   return turn;
 }
 
@@ -53,6 +59,10 @@ function onAnswered() {
   drawn = "";
   byId("panel").focus({ preventScroll: true });
   void redraw();
+}
+
+function revealChosen() {
+  byId("stage").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 function focusSteps() {
@@ -65,7 +75,7 @@ addEventListener("hashchange", async () => {
   const [was, now] = [before, (before = here())];
   await redraw();
   if (now.step && (now.step !== was.step || now.run !== was.run)) {
-    byId("stage").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    revealChosen();
     byId("panel").scrollTop = 0;
     byId("panel").focus();
   } else if (document.activeElement === document.body) {
@@ -85,6 +95,7 @@ byId("skip").addEventListener("click", focusSteps);
 byId("side").hidden = Boolean(source.saved);
 
 await redraw();
+revealChosen();
 while (!source.saved) {
   await new Promise((resolve) => setTimeout(resolve, INTERVAL_MS));
   if (!document.hidden) await redraw();

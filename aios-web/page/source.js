@@ -33,7 +33,8 @@ export async function level({ run, inside }) {
 }
 
 /** @param {Place} place @returns {Promise<Detail>} */
-export const detail = async ({ run, step }) => (saved ? fromFile(saved.steps, step) : ask(["runs", run, "steps", step]));
+export const detail = async ({ run, step }) =>
+  saved ? fromFile(saved.steps, step) : ask(["runs", run, "steps", step]);
 
 /** @param {Place} place @param {string} question @param {[string, string][]} texts */
 export const answer = ({ run, step }, question, texts) =>

@@ -2,7 +2,7 @@
 
 import { byId, make, mark, update } from "#dom";
 import { link } from "#place";
-import { duration, status } from "#words";
+import { duration, ownId, status } from "#words";
 
 /** @param {Level} level @param {Place} place */
 export function drawTimeline({ steps, run }, place) {
@@ -17,7 +17,9 @@ export function drawTimeline({ steps, run }, place) {
   const inOrder = steps.toSorted((one, other) => (one.span_ms[0] ?? end) - (other.span_ms[0] ?? end));
   update(byId("timeline"), [
     ["axis", [start, end], () => make("div", { class: "axis", "aria-hidden": "true" }, make("div", {}, ...ticks()))],
-    ...inOrder.map((row) => /** @type {import("#dom").Part} */ ([row.id, [row, row.id === place.step], () => lane(row, place)])),
+    ...inOrder.map(
+      (row) => /** @type {import("#dom").Part} */ ([row.id, [row, row.id === place.step], () => lane(row, place)]),
+    ),
   ]);
 }
 
@@ -25,10 +27,17 @@ export function drawTimeline({ steps, run }, place) {
 function lane(row, place) {
   const [from, to] = row.span_ms;
   const bar = from !== null && make("i", { style: `--from: ${from}; --to: ${to ?? "var(--end)"}` });
-  const attributes = { href: link({ ...place, step: row.id }), "data-status": status(row), "aria-current": row.id === place.step && "true" };
-  return make("a", attributes,
+  const attributes = {
+    href: link({ ...place, step: row.id }),
+    "data-status": status(row),
+    "aria-current": row.id === place.step && "true",
+  };
+  return make(
+    "a",
+    attributes,
     mark(status(row)),
-    make("b", {}, make("code", {}, row.id), " ", row.task),
+    make("b", {}, make("code", {}, ownId(row, place)), " ", row.task),
     make("span", { class: "track" }, bar),
-    make("small", {}, status(row) === "succeeded" ? duration(row.duration_ms) : status(row)));
+    make("small", {}, status(row) === "succeeded" ? duration(row.duration_ms) : status(row)),
+  );
 }

@@ -1,6 +1,11 @@
 // What `src/view/` sends.
 
-interface RunSummary { run_id: string; workflow: string; status: string; started_at: string }
+interface RunSummary {
+  run_id: string;
+  workflow: string;
+  status: string;
+  started_at: string;
+}
 
 interface Waiting {
   run_id: string;
@@ -12,7 +17,12 @@ interface Waiting {
   deadline: string | null;
 }
 
-interface Overview { project: string | null; runs: RunSummary[]; inbox: Waiting[]; waiting: number }
+interface Overview {
+  project: string | null;
+  runs: RunSummary[];
+  inbox: Waiting[];
+  waiting: number;
+}
 
 interface Row {
   id: string;
@@ -31,7 +41,12 @@ interface Row {
 
 type Point = [number, number];
 
-interface Layout { size: Point; node: Point; centres: Point[]; edges: { from: number; to: number; points: Point[] }[] }
+interface Layout {
+  size: Point;
+  node: Point;
+  centres: Point[];
+  edges: { from: number; to: number; points: Point[] }[];
+}
 
 interface Level {
   run: RunSummary & { clock_ms: number; cost_usd: number | null; error: string | null; refusal?: string | null };
@@ -42,15 +57,40 @@ interface Level {
   graph: Layout | null;
 }
 
-interface Preview { kind: "image" | "html" | "changed"; source?: string; path?: string }
+interface Preview {
+  kind: "image" | "html" | "changed";
+  source?: string;
+  path?: string;
+}
 
-interface Shown { name: string; text?: string; is_cut?: boolean; lack?: string; previews: Preview[] }
+interface Shown {
+  name: string;
+  text?: string;
+  is_cut?: boolean;
+  lack?: string;
+  previews: Preview[];
+}
 
-interface Signature { by: string; at: string }
+interface Signature {
+  by: string;
+  at: string;
+}
 
-interface Field { name: string; label: string; type: string; required: boolean; choices: string[] | null; is_short: boolean }
+interface Field {
+  name: string;
+  label: string;
+  type: string;
+  required: boolean;
+  choices: string[] | null;
+  is_short: boolean;
+}
 
-interface Form { title: string | null; whose: string | null; fields: Field[]; html: string | null }
+interface Form {
+  title: string | null;
+  whose: string | null;
+  fields: Field[];
+  html: string | null;
+}
 
 interface Question {
   id: string;
@@ -63,7 +103,13 @@ interface Question {
   form: Form | null;
 }
 
-interface Check { phase: string; description: string; result: string; by: string | null; message?: string }
+interface Check {
+  phase: string;
+  description: string;
+  result: string;
+  by: string | null;
+  message?: string;
+}
 
 interface Detail {
   row: Row;
@@ -80,7 +126,16 @@ interface Detail {
   question: Question | null;
 }
 
-interface Saved { top: Level; levels: Record<string, Level>; steps: Record<string, Detail> }
+interface Saved {
+  top: Level;
+  levels: Record<string, Level>;
+  steps: Record<string, Detail>;
+}
 
 /** What the address shows. An empty string is none. */
-interface Place { run: string; inside: string; step: string; view: string }
+interface Place {
+  run: string;
+  inside: string;
+  step: string;
+  view: string;
+}

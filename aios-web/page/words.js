@@ -11,7 +11,11 @@ export function duration(ms) {
 
 /** @param {number | null} usd */
 export const cost = (usd) =>
-  usd === null ? "unknown" : usd >= 1 ? `$${usd.toFixed(2)}` : `$${usd.toLocaleString("en", { maximumSignificantDigits: 3 })}`;
+  usd === null
+    ? "unknown"
+    : usd >= 1
+      ? `$${usd.toFixed(2)}`
+      : `$${usd.toLocaleString("en", { maximumSignificantDigits: 3 })}`;
 
 /** @param {string} timestamp */
 export const moment = (timestamp) =>
@@ -25,6 +29,9 @@ export const status = (row) => (row.questions && row.status !== "failed" ? "wait
 
 /** @param {Row} row */
 export const kind = ({ contains, executor }) => (contains ? count(contains.total, contains.noun) : executor);
+
+/** Its id, without that of the step around it. @param {Row} row @param {Place} place */
+export const ownId = ({ id }, { inside }) => id.slice(inside.length).replace(/^\//, "");
 
 /** @param {unknown[]} parts */
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");

@@ -115,7 +115,7 @@ test("the saved file shows the same, and the arrow keys move through its graph",
   assert.equal(await panel().locator(".value pre").first().textContent(), MARKUP);
   await panel().getByRole("link", { name: "Open its 2 rounds" }).click();
   await page.getByRole("link", { name: "Timeline" }).click();
-  await page.locator("#timeline").getByRole("link", { name: "2@2 polish" }).waitFor();
+  await page.locator("#timeline").getByRole("link", { name: "@2 polish" }).waitFor();
   assert.deepEqual(faults, []);
 });
 

@@ -4,6 +4,7 @@ mod markup;
 mod svg;
 mod text;
 
+use aios_spec::plan::{Nest, Repetition};
 use aios_spec::{Plan, StepId};
 use serde::Serialize;
 
@@ -78,7 +79,7 @@ impl<'p> Drawing<'p> {
         let cost = step.task.performance.cost_estimated.filter(|usd| *usd > 0.0);
         let time = step.expected_ms().map(words::duration);
         [
-            step.executor().to_string(),
+            step.nest.as_deref().map_or_else(|| step.executor().to_string(), nesting),
             time.unwrap_or_default(),
             cost.map(|usd| words::cost(Some(usd))).unwrap_or_default(),
         ]
@@ -100,7 +101,7 @@ impl<'p> Drawing<'p> {
         let step = |id| StepJson {
             id: self.id(id),
             task: &self.plan[id].task.name,
-            executor: self.plan[id].executor(),
+            executor: self.plan[id].declared_executor(),
             expected_ms: self.plan[id].expected_ms(),
             estimated_cost_usd: self.plan[id].task.performance.cost_estimated,
             critical: self.is_critical(id),
@@ -118,5 +119,17 @@ impl<'p> Drawing<'p> {
             critical_path: self.critical_path.iter().map(|id| self.id(*id)).collect(),
             estimate: self.plan.estimate(),
         }
+    }
+}
+
+fn nesting(nest: &Nest) -> String {
+    let inner = || {
+        let step = &nest.body[StepId(0)];
+        step.nest.as_deref().map_or_else(|| step.executor().to_string(), nesting)
+    };
+    match &nest.repetition {
+        Repetition::Once => words::count(nest.body.steps.len(), "step"),
+        Repetition::ForEach { input, .. } => format!("{}, for each {input}", inner()),
+        Repetition::Until { max_rounds, .. } => format!("{}, up to {max_rounds} times", inner()),
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::shelf::lock;
 
-const NODE: (f64, f64) = (196.0, 48.0);
+const NODE: (f64, f64) = (212.0, 48.0);
 
 /// The latest layout. The page asks for the same one again and again.
 #[derive(Default)]
