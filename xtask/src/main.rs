@@ -15,13 +15,16 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Time the release build, beside `make` where it can do the same work
+    /// Time the release build, beside other tools where they can do the same work
     Bench {
         /// Only the cases whose name contains this
         filter: Option<String>,
         /// How many times to run each tool
         #[arg(long, default_value_t = 11)]
         rounds: usize,
+        /// Time this binary, rather than build one
+        #[arg(long, value_name = "FILE")]
+        binary: Option<PathBuf>,
     },
     /// Check against the specification and real files, which are not part of this repository
     Corpus {
@@ -49,7 +52,9 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
-        Task::Bench { filter, rounds } => bench::run(filter.as_deref().unwrap_or_default(), rounds),
+        Task::Bench { filter, rounds, binary } => {
+            bench::run(filter.as_deref().unwrap_or_default(), rounds, binary.as_deref())
+        }
         Task::Corpus { folder } => corpus::run(&folder),
         Task::Isolated { client, aios, program } => e2e::isolated(client, aios, &program),
         Task::Plugins => plugins::rebuild(),

@@ -47,8 +47,17 @@ impl Supplies {
     }
 
     pub fn python_program(&self, name: &str) -> Result<PathBuf> {
-        let (venv, wanted) =
-            (self.folder.join("venv"), repository().join("xtask/servers/requirements.txt"));
+        self.program_in_venv("servers", name)
+    }
+
+    pub fn peers_python(&self) -> Result<PathBuf> {
+        self.program_in_venv("peers", "python3")
+    }
+
+    /// `folder`, in `xtask`, lists what is installed there.
+    fn program_in_venv(&self, folder: &str, name: &str) -> Result<PathBuf> {
+        let wanted = repository().join("xtask").join(folder).join("requirements.txt");
+        let venv = self.folder.join(format!("venv-{folder}"));
         let installed = venv.join("requirements.txt");
         if std::fs::read(&installed).ok() != Some(std::fs::read(&wanted)?) {
             succeed(Command::new("python3").args(["-m", "venv"]).arg(&venv))?;

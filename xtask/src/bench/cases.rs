@@ -9,6 +9,7 @@ use std::time::Duration;
 use aios_scripted::{Response, Server};
 use anyhow::{Result, ensure};
 
+use super::peers::{Peer, Target, write_build_files};
 use crate::product::{repository, write};
 
 type Writer = Box<dyn Fn(&Path) -> Result<()>>;
@@ -19,13 +20,30 @@ type Checker = Box<dyn Fn(&Path, &str, usize) -> Result<()>>;
 pub struct Case {
     pub name: String,
     pub jobs: usize,
-    /// Writes `workflow.md`, and a `Makefile` if make can do the same work.
+    pub peers: &'static [Peer],
+    /// Writes `workflow.md`, and what its peers need.
     pub write: Writer,
     pub check: Checker,
 }
 
+impl Case {
+    fn new(
+        name: &str,
+        write: impl Fn(&Path) -> Result<()> + 'static,
+        check: impl Fn(&Path, &str, usize) -> Result<()> + 'static,
+    ) -> Case {
+        Case {
+            name: name.into(),
+            jobs: 2,
+            peers: &[],
+            write: Box::new(write),
+            check: Box::new(check),
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
-enum Counter {
+pub enum Counter {
     Python,
     JavaScript,
     Logic,
@@ -34,11 +52,19 @@ enum Counter {
 }
 
 pub fn all() -> Vec<Case> {
-    let alone = |_| None;
-    let chained = |step: usize| step.checked_sub(1);
+    let chained = |step: usize| ("step.sh", step.checked_sub(1));
+    // Each of four lanes has its long wait at another stage, so 1.3 s is the least that they can take.
+    let lanes = |step: usize| {
+        let (lane, stage) = (step / 4, step % 4);
+        (if lane == stage { "long.sh" } else { "short.sh" }, (stage > 0).then(|| step - 1))
+    };
+    let python = |name, steps| Case {
+        peers: &[Peer::LangGraph, Peer::Dbos],
+        ..counting(name, Counter::Python, steps)
+    };
     vec![
-        counting("A chain of 1,000 Python functions", Counter::Python, 1000),
-        counting("One Python function", Counter::Python, 1),
+        python("A chain of 1,000 Python functions", 1000),
+        python("One Python function", 1),
         counting("A chain of 1,000 JavaScript functions", Counter::JavaScript, 1000),
         counting("A chain of 1,000 `logic` steps", Counter::Logic, 1000),
         counting(
@@ -46,11 +72,11 @@ pub fn all() -> Vec<Case> {
             Counter::CheckedLogic,
             1000,
         ),
-        counting("A chain of 10,000 `logic` steps", Counter::Logic, 10_000),
         counting("A chain of 1,000 cached steps", Counter::CachedPython, 1000),
-        shell("A chain of 1,000 shell scripts", 1000, chained),
-        shell("1,000 independent shell scripts, two at a time", 1000, alone),
-        shell("One shell script", 1, alone),
+        shell("A chain of 1,000 shell scripts", (0..1000).map(chained).collect()),
+        shell("1,000 independent shell scripts", vec![("step.sh", None); 1000]),
+        shell("One shell script", vec![("step.sh", None)]),
+        Case { jobs: 4, ..shell("Four uneven lanes of waits", (0..16).map(lanes).collect()) },
         plugin("A chain of 1,000 wasm steps", 1000),
         plugin("One wasm step", 1),
         counting("One `logic` step", Counter::Logic, 1),
@@ -59,14 +85,14 @@ pub fn all() -> Vec<Case> {
     ]
 }
 
-fn header(step: usize) -> String {
+pub fn header(step: usize) -> String {
     format!(
         "## Step {step}: Work\n\ntask: work{step}()\nresponsável: bench\nresponsavel_type: Worker\natomic_layer: Config\n"
     )
 }
 
 /// Each step adds one to the number that it is given.
-fn counting(name: &str, counter: Counter, steps: usize) -> Case {
+pub fn counting(name: &str, counter: Counter, steps: usize) -> Case {
     let step = move |step: usize| {
         let origin = step
             .checked_sub(1)
@@ -101,41 +127,39 @@ fn counting(name: &str, counter: Counter, steps: usize) -> Case {
     };
     let check = move |folder: &Path, printed: &str, round| {
         ensure!(printed == format!("n: {steps}\n"), "the result is {printed}");
-        let status =
-            if counter == Counter::CachedPython && round > 0 { "cached" } else { "succeeded" };
-        let log = fs::read_to_string(folder.join("progress.log"))?;
-        ensure!(log.contains(&format!(" {steps} {status}\n")), "not every step is {status}");
+        if counter == Counter::CachedPython && round > 0 {
+            let log = fs::read_to_string(folder.join("progress.log"))?;
+            ensure!(log.contains(&format!(" {steps} cached\n")), "not every step is cached");
+        }
         Ok(())
     };
-    Case { name: name.into(), jobs: 2, write: Box::new(write_project), check: Box::new(check) }
+    Case::new(name, write_project, check)
 }
 
 /// Each step runs one script, which adds a byte to a file.
-fn shell(name: &str, steps: usize, after: fn(usize) -> Option<usize>) -> Case {
+fn shell(name: &str, targets: Vec<Target>) -> Case {
+    let steps = targets.len();
     let write_project = move |folder: &Path| {
-        let step = |step| {
-            let needs = after(step).map(|it| format!("Step {it}")).unwrap_or_default();
-            let sections = "**Entrada:** N/A\n**Saída:** N/A\n\n**Scripts:**\n- step.sh\n";
+        let step = |(step, (script, need)): (usize, &Target)| {
+            let needs = need.map(|it| format!("Step {it}")).unwrap_or_default();
+            let sections =
+                format!("**Entrada:** N/A\n**Saída:** N/A\n\n**Scripts:**\n- {script}\n");
             format!("{}\n{sections}\n**Metadata:**\n- dependencies: [{needs}]\n\n", header(step))
         };
-        let rule = |step| {
-            format!(
-                "s{step}: {}\n\t/bin/sh step.sh\n",
-                after(step).map(|it| format!("s{it}")).unwrap_or_default()
-            )
-        };
-        let targets: String = (0..steps).map(|step| format!(" s{step}")).collect();
-        let rules: String = (0..steps).map(rule).collect();
-        write(folder, "step.sh", "#!/bin/sh\necho >> count\n")?;
-        write(folder, "Makefile", &format!("all:{targets}\n.PHONY: all{targets}\n{rules}"))?;
-        write(folder, "workflow.md", &(0..steps).map(step).collect::<String>())
+        for (script, wait) in
+            [("step.sh", ""), ("short.sh", "sleep 0.1\n"), ("long.sh", "sleep 1\n")]
+        {
+            write(folder, script, &format!("#!/bin/sh\n{wait}echo >> count\n"))?;
+        }
+        write_build_files(folder, &targets)?;
+        write(folder, "workflow.md", &targets.iter().enumerate().map(step).collect::<String>())
     };
     let check = move |folder: &Path, _: &str, _| {
         let count = fs::read(folder.join("count"))?.len();
         ensure!(count == steps, "{count} scripts ran");
         Ok(fs::remove_file(folder.join("count"))?)
     };
-    Case { name: name.into(), jobs: 2, write: Box::new(write_project), check: Box::new(check) }
+    Case { peers: &[Peer::Make, Peer::Ninja, Peer::Task], ..Case::new(name, write_project, check) }
 }
 
 /// Each step asks a server on loopback, which counts the calls and the connections.
@@ -171,7 +195,7 @@ fn models(name: &str, steps: usize, concurrency: usize) -> Case {
         );
         Ok(())
     };
-    Case { name: name.into(), jobs: 2, write: Box::new(write_project), check: Box::new(check) }
+    Case::new(name, write_project, check)
 }
 
 /// Each step calls a fresh instance of a plugin that is compiled already.
@@ -199,5 +223,5 @@ fn plugin(name: &str, steps: usize) -> Case {
         );
         Ok(())
     };
-    Case { name: name.into(), jobs: 2, write: Box::new(write_project), check: Box::new(check) }
+    Case::new(name, write_project, check)
 }

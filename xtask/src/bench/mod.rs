@@ -2,8 +2,10 @@
 
 mod cases;
 mod hooks;
+mod peers;
+mod scale;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -11,59 +13,69 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 
 use crate::product::{Aios, cache_home, repository};
+use crate::supplies::Supplies;
 use cases::Case;
+use peers::Peer;
 
 const VALIDATING: &str = "Validating 171 real tasks in 152 files";
 
 /// If a project has this file, it is what a program reads.
 const STDIN: &str = "stdin.log";
 
-pub fn run(filter: &str, rounds: usize) -> anyhow::Result<()> {
-    let bench = Bench { aios: Aios::build("release")?, path: path_without_shims()? };
-    println!("| Work | aios | make | Ratio |\n|---|--:|--:|--:|");
+pub fn run(filter: &str, rounds: usize, binary: Option<&Path>) -> anyhow::Result<()> {
+    let supplies = Supplies::default();
+    let aios = binary.map_or_else(|| Aios::build("release"), |it| Ok(Aios(it.canonicalize()?)))?;
+    let bench = Bench { aios, path: path_with(&supplies.peers_python()?)?, supplies };
+    println!("| Work | aios | Others, and their time over that of aios |\n|---|--:|---|");
     for case in cases::all().iter().filter(|case| case.name.contains(filter)) {
-        let (aios, make) = bench.measure(case, rounds.max(1)).with_context(|| case.name.clone())?;
-        let beside =
-            make.map(|make| format!("{} | {:.2}", millis(make), aios.div_duration_f64(make)));
-        println!("| {} | {} | {} |", case.name, millis(aios), beside.unwrap_or(" | ".into()));
+        let times = bench.measure(case, rounds.max(1)).with_context(|| case.name.clone())?;
+        let beside = |(peer, time): (&Peer, &Duration)| {
+            format!("{} {} ({:.2})", peer.name(), millis(*time), time.div_duration_f64(times[0]))
+        };
+        let others: Vec<_> = case.peers.iter().zip(&times[1..]).map(beside).collect();
+        println!("| {} | {} | {} |", case.name, millis(times[0]), others.join(", "));
     }
     let corpus = repository().join("../shared/corpus");
     if VALIDATING.contains(filter) && corpus.exists() {
-        println!("| {VALIDATING} | {} |  |  |", millis(bench.validating(&corpus, rounds.max(1))?));
+        println!("| {VALIDATING} | {} |  |", millis(bench.validating(&corpus, rounds.max(1))?));
     }
     if hooks::NAME.contains(filter) {
         for (name, time) in bench.hooks(rounds.max(1))? {
-            println!("| {name} | {} |  |  |", millis(time));
+            println!("| {name} | {} |  |", millis(time));
         }
+    }
+    if scale::NAME.contains(filter) {
+        bench.scale(rounds.div_ceil(4).max(1))?;
     }
     Ok(())
 }
 
 struct Bench {
+    supplies: Supplies,
     aios: Aios,
     path: OsString,
 }
 
 impl Bench {
-    /// The medians for aios and for make, after one round that is not counted.
-    fn measure(&self, case: &Case, rounds: usize) -> anyhow::Result<(Duration, Option<Duration>)> {
+    /// The medians for aios and then for each peer, after one round that is not counted.
+    fn measure(&self, case: &Case, rounds: usize) -> anyhow::Result<Vec<Duration>> {
         let project = tempfile::tempdir()?;
         let folder = project.path();
         (case.write)(folder)?;
-        let jobs = format!("-j{}", case.jobs);
-        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        let ours = ["run".into(), "workflow.md".into(), format!("-j{}", case.jobs)];
+        let mut tools = vec![(self.aios.0.clone(), ours.into())];
+        for peer in case.peers {
+            tools.push(peer.command(&self.supplies, case.jobs)?);
+        }
+        let mut times = vec![Vec::new(); tools.len()];
         for round in 0..=rounds {
-            let (time, printed) =
-                self.time(&self.aios.0, &["run", "workflow.md", &jobs], folder)?;
-            (case.check)(folder, &printed, round)?;
-            ours.push(time);
-            if folder.join("Makefile").exists() {
-                let (time, printed) = self.time(Path::new("make"), &["-s", "-r", &jobs], folder)?;
+            for ((program, arguments), times) in tools.iter().zip(&mut times) {
+                let (time, printed) = self.time(program, arguments, folder)?;
                 (case.check)(folder, &printed, round)?;
-                theirs.push(time);
+                times.push(time);
             }
         }
-        Ok((median(ours).unwrap_or_default(), median(theirs)))
+        Ok(times.into_iter().filter_map(median).collect())
     }
 
     fn validating(&self, corpus: &Path, rounds: usize) -> anyhow::Result<Duration> {
@@ -88,7 +100,7 @@ impl Bench {
     fn time(
         &self,
         program: &Path,
-        arguments: &[&str],
+        arguments: &[impl AsRef<OsStr>],
         folder: &Path,
     ) -> anyhow::Result<(Duration, String)> {
         let log = folder.join("progress.log");
@@ -100,7 +112,7 @@ impl Bench {
             .stderr(std::fs::File::create(&log)?);
         // Cargo points the loader at its own folders, which would slow every process that starts.
         command.env("PATH", &self.path).env_remove("LD_LIBRARY_PATH").env_remove("AIOS_MODEL");
-        command.env("XDG_CACHE_HOME", cache_home());
+        command.env("XDG_CACHE_HOME", cache_home()).env("PYTHONPATH", folder);
         let started = Instant::now();
         let output =
             command.output().with_context(|| format!("cannot start {}", program.display()))?;
@@ -115,14 +127,11 @@ impl Bench {
     }
 }
 
-/// A version manager's shim can take 100 ms to find Python, so the real one goes first.
-fn path_without_shims() -> anyhow::Result<OsString> {
-    let script = "import os, sys; print(os.path.dirname(sys.executable), end='')";
-    let found =
-        Command::new("python3").args(["-c", script]).output().context("cannot start python3")?;
+/// So that aios has the very interpreter that its peers have.
+fn path_with(python: &Path) -> anyhow::Result<OsString> {
     let rest = std::env::var_os("PATH").unwrap_or_default();
     Ok(std::env::join_paths(
-        [String::from_utf8(found.stdout)?.into()].into_iter().chain(std::env::split_paths(&rest)),
+        [python.with_file_name("")].into_iter().chain(std::env::split_paths(&rest)),
     )?)
 }
 
