@@ -44,5 +44,6 @@ pub use recording::Recording;
 pub use report::{Lack, Outline, Report, StepReport};
 pub use resume::{Resumption, resumption};
 pub use runner::Run;
+pub use secrets::Secrets;
 pub use stamp::Stamp;
 pub use store::{Claim, Cleaned, Cleaning, Follower, RunFolder, Store, Summary};

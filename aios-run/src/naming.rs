@@ -58,3 +58,8 @@ pub fn locate<'p>(plan: &'p Plan, id: &str) -> Option<(&'p Plan, StepId)> {
 fn after_number(text: &str) -> &str {
     text.trim_start_matches(|c: char| c.is_ascii_digit())
 }
+
+/// As one word for a shell.
+pub fn quoted(id: &str) -> String {
+    shlex::try_quote(id).unwrap_or_default().into_owned()
+}

@@ -44,8 +44,7 @@ impl Preflight<'_> {
 
             let Some(nest) = step.nest.as_ref().filter(|_| !self.is_supplied(id)) else { continue };
             let inside = nest.body.all_steps();
-            let mut known =
-                self.settings.recorded_inside.keys().chain(self.settings.earlier.keys());
+            let mut known = self.settings.recorded_inside.keys().chain(self.settings.earlier.ids());
             let is_sure = is_sure
                 && !inside.iter().any(|it| self.may_skip_itself(it))
                 && !known.any(|it| naming::is_within(it, &step.task.id));

@@ -26,6 +26,9 @@ pub enum Record {
     Reset {
         steps: Vec<StepId>,
         named: Vec<StepId>,
+        /// The ids of the steps inside others whose results are discarded too.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        inside: Vec<String>,
     },
     /// A container began an item, a round or its workflow, whose steps have the ids from `first` on.
     Entered {

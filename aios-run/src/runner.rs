@@ -28,7 +28,7 @@ use crate::preflight::Preflight;
 use crate::record::{Opening, Options, Record, RunStatus, StepInfo};
 use crate::recording::Recording;
 use crate::report::Report;
-use crate::resume::{Resumption, earlier, resumption};
+use crate::resume::{Changes, Resumption, find_step, resumption};
 use crate::secrets::Secrets;
 use crate::stamp::{Change, Contents, Stamp, hash_value};
 use crate::store::{Claim, RunFolder, Store};
@@ -82,10 +82,19 @@ impl<'w> Run<'w> {
         let files = Stamp::default().with_files(&report.files.paths(), &run.contents);
         let changes = files.changes(&report.files);
         let changed_files: Vec<_> = changes.iter().filter_map(Change::file).collect();
-        run.resumption = resumption(plan, &run.steps, report, from, &changed_files)?;
-        let containers: Vec<_> = run.resumption.unfinished.iter().map(|id| &plan[*id]).collect();
-        run.settings.earlier =
-            earlier(plan, report, &containers, &run.contents, &mut run.resumption.warnings)?;
+        let is_nested = |name: &&String| {
+            find_step(plan, name).is_err() && report.nested().iter().any(|it| it.info.id == **name)
+        };
+        let (nested, own): (Vec<_>, Vec<_>) = from.iter().partition(is_nested);
+        let own: Vec<_> = own.into_iter().cloned().collect();
+        run.resumption = resumption(plan, &run.steps, report, &own, &changed_files)?;
+        let changes = Changes {
+            named: &nested,
+            has_chosen: !from.is_empty(),
+            files: &changed_files,
+            contents: &run.contents,
+        };
+        run.settings.earlier = run.resumption.look_inside(plan, report, &changes)?;
         if run.options.out != report.opening.options.out {
             refuse_to_split_outputs(plan, &run.resumption)?;
         }
@@ -154,7 +163,7 @@ impl<'w> Run<'w> {
         let Run {
             workflow, executors, options, settings, inputs, secrets, contents, steps, ..
         } = self;
-        let Resumption { past, generations, reset, warnings, .. } = self.resumption;
+        let Resumption { past, generations, times_redone, reset, warnings, .. } = self.resumption;
         let (plan, store) = (&workflow.plan, Store::of(&workflow.root));
         let mut claim = self.claim.map_or_else(|| store.create_run()?.claim_new(), Ok)?;
         warnings.iter().for_each(|warning| observer.warn(warning));
@@ -172,8 +181,8 @@ impl<'w> Run<'w> {
             config: &workflow.config,
             contracts: RefCell::default(),
             workflow: path.display().to_string(),
-
             generations,
+            times_redone,
             definitions: Stamp::of_files(steps.iter().map(|step| &step.stamp)),
             stamps: RefCell::new(
                 askers
@@ -233,8 +242,11 @@ fn refuse_to_split_outputs(plan: &Plan, resumption: &Resumption) -> Result<(), E
         .iter()
         .zip(&resumption.past)
         .filter(|(_, past)| matches!(past, Past::Finished { .. }));
-    let mut writers =
-        finished.map(|(step, _)| step).filter(|step| step.output_files().next().is_some());
+    let has_written = |step: &&Step| {
+        step.inner_steps().iter().chain([step]).any(|it| it.output_files().next().is_some())
+    };
+    let begun = resumption.unfinished.iter().map(|id| &plan[*id]);
+    let mut writers = finished.map(|(step, _)| step).chain(begun).filter(has_written);
     let Some(Step { task, .. }) = writers.next() else { return Ok(()) };
     let mend = format!("leave out `--out`, or add `--from {}`", task.id);
     Err(Error::refused(format!("{} has written to the run's output folder; {mend}", task.label())))
@@ -262,7 +274,13 @@ fn end_leftovers(claim: &Claim) -> Result<(), Error> {
     let run_id = &claim.folder.id;
     let finished = claim.report.steps.iter().filter(|step| step.status.is_finished());
     let spared: HashSet<_> = finished
-        .map(|step| idempotency_key(run_id, (&step.info.id, &step.given), step.generation))
+        .map(|step| {
+            idempotency_key(
+                run_id,
+                (&step.info.id, &step.given),
+                step.generation + step.times_redone,
+            )
+        })
         .collect();
     aios_process::end_marked(|mark| mark.starts_with(run_id) && !spared.contains(mark))
         .map_err(Error::Leftovers)

@@ -17,7 +17,7 @@ const SHORTEST_KEY: usize = 8;
 const SHORTEST_PART: usize = 4;
 
 #[derive(Default)]
-pub(crate) struct Secrets {
+pub struct Secrets {
     finder: Option<AhoCorasick>,
 }
 

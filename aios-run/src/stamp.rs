@@ -46,6 +46,11 @@ impl Stamp {
         if step.wording.as_ref().is_some_and(|wording| wording.is_the_tasks_own()) {
             stamp.0.insert(TEXT.into(), hash_value(&step.task.text.as_deref().into()));
         }
+        if step.nest.is_some() {
+            step.inner_settings()
+                .iter()
+                .for_each(|(name, it)| stamp.add_input(name, hash_value(it)));
+        }
         stamp.with_files(&step.files, contents)
     }
 

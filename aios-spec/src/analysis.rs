@@ -5,9 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use semver::Version;
 
-use crate::check::{self, Setting};
+use crate::check::{self, Setting, beside};
 use crate::config::{CONFIG_FILE, Config, find_root};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::files::{FileKind, Files};
@@ -120,23 +121,46 @@ impl<'f> Analysis<'f> {
         self.diagnostics.iter().filter(|it| it.severity(strict) == severity).count()
     }
 
-    fn add_folder(&mut self, folder: &Path) {
-        let mut loose_tasks = Vec::new();
+    fn add_folder(&mut self, top: &Path) {
+        let mut found = Vec::new();
+        self.read_folder(top, &mut found);
+        let callee = |(path, task): (&PathBuf, &Task)| {
+            let written = task.nesting.as_ref()?.workflow.as_ref()?;
+            let root = find_root(path, self.files).map(|root| root.join(CONFIG_FILE));
+            let mut places =
+                [Some(path), root.as_ref()].into_iter().flatten().map(|it| beside(it, written));
+            places.find(|it| self.files.kind(it).is_some())
+        };
+        let tasks =
+            found.iter().flat_map(|(path, tasks)| tasks.iter().map(move |task| (path, task)));
+        let callees: HashSet<_> = tasks.filter_map(callee).collect();
+
+        let mut loose_tasks = IndexMap::<_, Vec<_>>::new();
+        for (path, tasks) in found {
+            let folder = path.parent().unwrap_or(top);
+            match (tasks.as_slice(), callees.contains(&path)) {
+                ([_], false) => loose_tasks.entry(folder.to_owned()).or_default().extend(tasks),
+                // It is checked with the step that runs it.
+                ([only], true) if only.nesting.is_none() => {}
+                _ => self.check(&path, folder, tasks),
+            }
+        }
+        loose_tasks.into_iter().for_each(|(folder, tasks)| self.check(&folder, &folder, tasks));
+    }
+
+    fn read_folder(&mut self, folder: &Path, found: &mut Vec<(PathBuf, Vec<Task>)>) {
         for path in self.files.list(folder) {
             let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             if name.starts_with('.') || name == "node_modules" {
                 continue;
             }
             if self.files.kind(&path) == Some(FileKind::Directory) {
-                self.add_folder(&path);
+                self.read_folder(&path, found);
             } else if name.ends_with(".md") {
-                match self.read(&path) {
-                    tasks if tasks.len() == 1 => loose_tasks.extend(tasks),
-                    tasks => self.check(&path, folder, tasks),
-                }
+                let tasks = self.read(&path);
+                found.push((path, tasks));
             }
         }
-        self.check(folder, folder, loose_tasks);
     }
 
     fn read(&mut self, path: &Path) -> Vec<Task> {

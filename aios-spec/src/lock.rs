@@ -1,6 +1,7 @@
 //! `aios.lock`: the version and the content of everything that workflows refer to.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::Path;
 
 use aios_plugin_api::{Manifest, Work};
@@ -69,11 +70,11 @@ impl Lock {
                     .unwrap_or(path.clone())
                     .display()
                     .to_string();
-                if !lock.files.contains_key(&name) {
+                if let Entry::Vacant(place) = lock.files.entry(name) {
                     let bytes = files
                         .read_bytes(&root.join(path))
-                        .map_err(|error| format!("cannot read {name}: {error}"))?;
-                    lock.files.insert(name, Pin::of_file(path, &bytes));
+                        .map_err(|error| format!("cannot read {}: {error}", place.key()))?;
+                    place.insert(Pin::of_file(path, &bytes));
                 }
             }
             for tool in step.tools.iter() {

@@ -336,9 +336,31 @@ impl Step {
             || self.task.contract.is_some()
     }
 
-    /// The files that its outputs are written to, each with its output.
+    /// Every step inside it, at any depth. One that two others run comes once.
+    pub fn inner_steps(&self) -> Vec<&Step> {
+        let (mut steps, mut seen, mut at) = (vec![self], HashSet::new(), 0);
+        while let Some(&step) = steps.get(at) {
+            let body =
+                step.nest.as_ref().map(|nest| &nest.body).filter(|it| seen.insert(Arc::as_ptr(it)));
+            steps.extend(body.into_iter().flat_map(|it| &it.steps));
+            at += 1;
+        }
+        steps.split_off(1)
+    }
+
+    /// What `[config]` gives the workflows inside it.
+    pub fn inner_settings(&self) -> Values {
+        let nests = self.inner_steps().into_iter().chain([self]).filter_map(|it| it.nest.as_ref());
+        nests.flat_map(|nest| nest.settings.clone()).collect()
+    }
+
+    /// The files that its outputs are written to, each with its output. Items write their own.
     pub fn output_files(&self) -> impl Iterator<Item = (&Output, &str)> {
-        self.task.outputs.iter().flat_map(|output| {
+        let has_items = matches!(
+            self.nest.as_deref(),
+            Some(Nest { repetition: Repetition::ForEach { .. }, .. })
+        );
+        self.task.outputs.iter().filter(move |_| !has_items).flat_map(|output| {
             output.destinations.iter().filter_map(move |destination| match &**destination {
                 Destination::File(name) => Some((output, name.as_str())),
                 _ => None,

@@ -30,7 +30,7 @@ pub fn read(text: &str) {
     for problem in analysis.diagnostics.iter().take(20) {
         problem.render(&analysis.sources, false, false);
     }
-    let fixes = analysis.diagnostics.iter().filter_map(|it| it.fix.clone());
+    let fixes = analysis.diagnostics.iter().filter_map(|it| it.fix.as_deref().cloned());
     migrate::apply(text, fixes.map(|(span, text)| (span.range(), text)).collect());
     migrate::migrate(text);
 }

@@ -9,9 +9,16 @@ use crate::words;
 
 pub fn report(run: &Report) -> anyhow::Result<String> {
     let mut junit = quick_junit::Report::new(run.opening.workflow.display().to_string());
+    let outline = run.outline();
+    // A failure that a retry, a fallback or a skip has made good is none of the run's.
+    let is_made_good = |step: &&StepReport| {
+        step.status == StepStatus::Failed
+            && std::iter::successors(outline.container(step), |it| outline.container(it))
+                .any(|it| it.status.is_finished())
+    };
     junit
         .set_time(Duration::from_millis(run.duration_ms))
-        .add_test_suites(run.outline().all().map(suite));
+        .add_test_suites(outline.all().filter(|it| !is_made_good(it)).map(suite));
     // A run can fail with no step at fault, or end before it is done.
     if run.status != RunStatus::Succeeded && junit.failures == 0 {
         let mut whole = TestSuite::new("run");

@@ -9,10 +9,11 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
-use aios_run::Report;
+use aios_run::{Report, Secrets};
 use anyhow::Context;
 
 use crate::args::Reports;
+use crate::load;
 
 pub fn write_reports(
     run: &Report,
@@ -20,7 +21,8 @@ pub fn write_reports(
     Reports { junit, summary, html, .. }: &Reports,
 ) -> anyhow::Result<()> {
     if let Some(path) = html {
-        write(path, &aios_web::snapshot(run, root)?, false)?;
+        let secrets = Secrets::from_environment(&load::config(root)?.secret_variables());
+        write(path, &aios_web::snapshot(run, root, &secrets)?, false)?;
     }
     if let Some(path) = junit {
         write(path, &junit::report(run)?, false)?;

@@ -21,7 +21,8 @@ pub fn fix(paths: &[PathBuf]) -> anyhow::Result<()> {
     for _ in 0..MOST_ROUNDS {
         let analysis = load::analyse(paths)?;
         let mut edits = IndexMap::<_, Vec<Edit>>::new();
-        for (span, text) in analysis.diagnostics.iter().filter_map(|it| it.fix.clone()) {
+        for (span, text) in analysis.diagnostics.iter().filter_map(|it| it.fix.as_deref().cloned())
+        {
             edits
                 .entry((analysis.sources.path(span), analysis.sources.text(span)))
                 .or_default()

@@ -136,6 +136,7 @@ impl Progress {
             Record::Settled(it)
                 if report[it.step].info.contains.is_some()
                     && report[it.step].parent.is_some()
+                    && !matches!(it.status, StepStatus::Fallback | StepStatus::Skipped)
                     && it.error.as_ref().is_none_or(|it| it.starts_with("Step ")) =>
             {
                 return None;

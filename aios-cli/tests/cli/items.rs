@@ -211,3 +211,54 @@ fn a_budget_stops_between_items_and_a_recording_replays_them() {
     let replayed = project.run(&[&ABC[..], &["--replay", "calls.yaml"]].concat()).exits(0);
     assert_eq!((&replayed.outputs()["score"], server.requests().len()), (&json!([1, 2, 3]), 3));
 }
+
+#[test]
+fn an_optional_input_with_no_value_has_no_items() {
+    let project = shouting("pass", "");
+    project.edit("workflow.md", "(User Input)", "(User Input, obrigatório: false)");
+    assert_eq!(project.run(&[]).exits(0).outputs(), json!({"loud": []}));
+}
+
+#[test]
+fn taking_out_the_item_that_failed_repeats_none_of_the_others() {
+    let project = shouting("assert word != 'a'", "**Error Handling:**\n- abort_workflow: false");
+    project.run(&ABC).exits(1);
+    let resumed = project.resume(&["-i", r#"word=["c","b","c"]"#]).exits(0);
+    assert_eq!((resumed.outputs(), &*calls(&project)), (json!({"loud": ["C", "B", "C"]}), "abcc"));
+}
+
+#[test]
+fn an_approval_does_not_outlast_a_change_to_its_file() {
+    let values = "**Entrada:**\n- page: file (User Input)\n**Saída:**\n- ok: boolean";
+    let project = Project::of(&[humano("1", "review", &format!("for_each: page\n{values}"))])
+        .with("a", "good")
+        .with("b", "")
+        .with("c", "");
+    project.run(&["-i", r#"page=["a","b","c"]"#]).exits(3);
+    for item in ["1[1]", "1[2]"] {
+        project.answer(item, &["ok=yes"]).exits(0);
+    }
+    project.resume(&[]).exits(3);
+    project.write("a", "unreviewed");
+    project
+        .resume(&[])
+        .exits(2)
+        .says("its file a changed or is gone since; resume with `--from '1[1]'`");
+    assert_eq!(
+        inside(&project.resume(&["--from", "1[1]"]).exits(3), 0),
+        ["1[1] waiting", "1[2] succeeded", "1[3] waiting"]
+    );
+    assert_eq!(inside(&project.resume(&[]).exits(3), 0)[0], "1[1] waiting");
+}
+
+#[test]
+fn each_item_writes_its_own_file_and_none_outlasts_its_item() {
+    let project = shouting("pass", "");
+    project.edit("workflow.md", "destino: output", "destino: File (loud.txt)");
+    project.run(&[&ABC[..], &["--out", "out"]].concat()).exits(0);
+    let written =
+        || ["1/1/", "1/2/", ""].map(|folder| project.read(&format!("out/{folder}loud.txt")));
+    assert_eq!(written(), ["A", "B", ""]);
+    project.resume(&["--from", "1", "-i", r#"word=["c"]"#]).exits(0);
+    assert_eq!(written(), ["C", "", ""]);
+}

@@ -96,3 +96,30 @@ fn an_answer_counts_for_no_other_round_or_run_even_on_the_same_content() {
     assert!(inside(&project.resume(&[]).exits(3), 0).contains(&"1@2/2 waiting".into()));
     assert!(inside(&project.run(&[]).exits(3), 0).contains(&"1@1/2 waiting".into()));
 }
+
+#[test]
+fn one_equals_sign_compares_as_it_does_in_a_skip() {
+    assert_eq!(
+        counting("repeat_until: n = 2\nmax_rounds: 3", "").run(&[]).exits(0).outputs(),
+        json!({"n": 2})
+    );
+    counting("repeat_until: n = n + 1\nmax_rounds: 3", "").run(&[]).exits(2).says("`=` assigns");
+}
+
+#[test]
+fn a_part_of_an_output_is_passed_on() {
+    let rest = "repeat_until: a.n > 1\nmax_rounds: 2\nlogic: 'return {a: {n: a.n + 1}}'\n\
+        **Entrada:**\n- a.n: number (User Input, padrão: 0)\n**Saída:**\n- a: object { n: number }";
+    assert_eq!(
+        Project::of(&[step("1", "count", rest)]).run(&[]).exits(0).outputs(),
+        json!({"a": {"n": 2}})
+    );
+}
+
+#[test]
+fn a_round_that_is_given_nothing_new_is_not_served_from_the_cache() {
+    let project =
+        counting("repeat_until: n > 1\nmax_rounds: 2", "**Performance:**\n- cacheable: true");
+    project.edit("workflow.md", "n + 1", "0");
+    assert_eq!(inside(&project.run(&[]).exits(1), 0), ["1@1 succeeded", "1@2 succeeded"]);
+}

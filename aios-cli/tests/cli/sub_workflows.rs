@@ -120,3 +120,41 @@ fn a_retry_runs_the_whole_workflow_again() {
         ["1/1 failed", "1/2 blocked", "1~2/1 succeeded", "1~2/2 succeeded"]
     );
 }
+
+#[test]
+fn results_that_its_step_turned_down_are_made_anew_on_a_resume() {
+    let project = doubling();
+    project.edit(
+        "workflow.md",
+        TWICE,
+        &format!("{TWICE}**Checklist:**\n  post-conditions:\n    - [ ] twice === 2 * n\n"),
+    );
+    project.write("parts/double.sh", "#!/bin/sh\ncat answer");
+    project.write("answer", r#"{"twice": 0}"#);
+    project.run(&["-i", "n=21"]).exits(1);
+    project.write("answer", r#"{"twice": 42}"#);
+    assert_eq!(project.resume(&[]).exits(0).outputs(), json!({"twice": 42}));
+}
+
+#[test]
+fn a_setting_that_a_finished_workflow_read_cannot_change_unseen() {
+    let project = doubling().with("aios.toml", "[config]\nn = 21");
+    project.write(
+        "workflow.md",
+        &(calling("parts/double.md").replace(N, "**Entrada:** N/A\n")
+            + &step("2", "fail", "logic: throw 1\n**Entrada:**\n- twice: number (Step 1)")),
+    );
+    project.run(&[]).exits(1);
+    project.edit("aios.toml", "21", "22");
+    project.resume(&[]).exits(2).says("the input `n` changed");
+}
+
+#[test]
+fn in_a_folder_the_file_that_a_step_runs_is_no_step_beside_it() {
+    let inner = step("1", "double", &format!("logic: 'return {{twice: 2 * n}}'\n{N}{TWICE}"));
+    let project = Project::of(&[calling("double.md")]).with("double.md", &inner);
+    assert_eq!(
+        project.aios(&["run", ".", "-i", "n=2", "--json"]).exits(0).outputs(),
+        json!({"twice": 4})
+    );
+}

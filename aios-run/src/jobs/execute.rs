@@ -49,7 +49,8 @@ impl Jobs<'_> {
             idempotency_key: idempotency_key(
                 &self.around.folder.id,
                 (&self.site.name(), &self.site.scene.given),
-                self.generations.get(self.site.outermost.index()).copied().unwrap_or(0),
+                self.generations.get(self.site.outermost.index()).unwrap_or(&0)
+                    + self.times_redone.get(&self.site.name()).unwrap_or(&0),
             ),
             root: self.around.root.clone(),
             work,

@@ -86,6 +86,8 @@ pub(crate) struct Sitting<'r> {
 
     /// For each step, how often `--from` has asked for it anew. Empty in a new run.
     pub generations: Vec<u32>,
+    /// What that is more for a step inside another, by its id.
+    pub times_redone: HashMap<String, u32>,
     pub output_folder: PathBuf,
     pub cache: Cache,
     pub is_cache_broken: Cell<bool>,

@@ -5,15 +5,14 @@ use std::io;
 use std::path::Path;
 
 use aios_plugin_api::Values;
-use aios_spec::StepId;
-
 use aios_spec::types::Type;
+use aios_spec::{Step, StepId};
 use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{Jobs, in_background};
 use crate::error::{At, Error};
-
-use crate::store::{write_atomically, write_json};
+use crate::store::{file_name, write_atomically, write_json};
 
 impl Jobs<'_> {
     pub(super) async fn publish(&self, id: StepId, outputs: &Values) -> Result<(), String> {
@@ -42,8 +41,13 @@ impl Jobs<'_> {
 
     /// Takes a discarded result's files away, as the step might be skipped this time.
     pub(crate) fn withdraw(&self) -> Result<(), Error> {
-        let files = self.site.step().output_files().map(|(_, name)| self.output_folder.join(name));
-        let mut ours = files.filter(|file| {
+        let step = self.site.step();
+        let files = step.output_files().map(|(_, name)| self.output_folder.join(name));
+        let inner: Vec<_> = step.inner_steps().into_iter().flat_map(Step::output_files).collect();
+        let folder = (!inner.is_empty()).then(|| self.output_folder.join(file_name(&step.task.id)));
+        let below = folder.into_iter().flat_map(WalkDir::new).flatten().map(DirEntry::into_path);
+        let below = below.filter(|file| inner.iter().any(|(_, name)| file.ends_with(name)));
+        let mut ours = files.chain(below).filter(|file| {
             file.is_file() && leaves(&self.output_folder, file).is_ok_and(|it| it.is_none())
         });
         ours.try_for_each(|file| fs::remove_file(&file).at(&file))

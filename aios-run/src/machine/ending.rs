@@ -68,9 +68,7 @@ impl Machine<'_> {
             }
         }
         let own = || self.frames[0].ids();
-        let all_finished = own().all(
-            |id| matches!(self.steps[id.index()].state, State::Settled(it) if it.is_finished()),
-        );
+        let all_finished = own().all(|id| self.steps[id.index()].is_finished());
         self.ending.unaccepted =
             Some(own().rev().filter(|id| all_finished && self.awaits_acceptance(*id)).collect());
     }
@@ -163,7 +161,10 @@ impl Machine<'_> {
             Some(Halt::Interrupt) => RunStatus::Cancelled,
             _ if !errors.is_empty() => RunStatus::Failed,
             _ if !self.waiting.is_empty() => RunStatus::Waiting,
-            _ => RunStatus::Succeeded,
+            _ if self.frames[0].ids().all(|id| self.steps[id.index()].is_finished()) => {
+                RunStatus::Succeeded
+            }
+            _ => RunStatus::Failed,
         };
         self.ending.is_over = true;
         let error = (!errors.is_empty()).then(|| errors.join("\n"));

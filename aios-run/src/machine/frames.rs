@@ -137,39 +137,46 @@ impl<'p> Machine<'p> {
         }
     }
 
-    pub(super) fn enter(&mut self, container: StepId, number: usize, plan: &'p Plan, scene: Scene) {
+    /// `within` is the container, and which of its frames this is.
+    pub(super) fn enter(
+        &mut self,
+        within: (StepId, usize),
+        must_be_fresh: bool,
+        plan: &'p Plan,
+        scene: Scene,
+    ) {
         let (at, first) = (self.frames.len(), StepId(self.steps.len() as u32));
-        let must_be_fresh = self.steps[container.index()].must_be_fresh;
         let infos = StepInfo::of_each(plan, &scene.prefix);
         self.steps.resize_with(first.index() + infos.len(), Progress::default);
+        let mut has_moved = false;
         for &own in &plan.order {
             let (name, id) = (&infos[own.index()].id, StepId(first.0 + own.0));
             // A step that has gained a need since it finished must run again.
-            let stands = plan[own]
-                .needs
-                .iter()
-                .all(|need| self.steps[first.index() + need.index()].state != State::Pending);
-            let earlier = self
-                .settings
-                .earlier
-                .remove(name)
-                .filter(|(given, _)| stands && *given == scene.given);
-            let past = earlier.map_or(
-                if must_be_fresh { Past::Discarded } else { Past::Nothing },
-                |(_, past)| past,
-            );
+            let is_settled =
+                |need: &StepId| self.steps[first.index() + need.index()].state != State::Pending;
+            let stands = plan[own].needs.iter().all(is_settled);
+            let earlier = &mut self.settings.earlier;
+            let past = earlier.take(name, &scene.given).filter(|_| stands).or_else(|| {
+                earlier.take_from_another_place(name, &scene.given).inspect(|_| has_moved = true)
+            });
+            let past = past.unwrap_or(if must_be_fresh { Past::Discarded } else { Past::Nothing });
             self.steps[id.index()] = Progress { frame: at, ..Progress::new(&plan[own], past) };
             self.settings
                 .recorded
                 .extend(self.settings.recorded_inside.remove(name).map(|outputs| (id, outputs)));
         }
         self.record(Record::Entered {
-            step: container,
+            step: within.0,
             first,
             given: scene.given.clone(),
             steps: infos,
         });
-        self.frames.push(Frame::new(plan, scene, first, Some((container, number))));
+        self.frames.push(Frame::new(plan, scene, first, Some(within)));
+        if has_moved && let State::Settled(status) = self.steps[first.index()].state {
+            self.steps[first.index()].course.reason =
+                Some("it had finished at another place".into());
+            self.record_result(first, status.max(StepStatus::Cached));
+        }
         self.start(at);
     }
 

@@ -254,10 +254,14 @@ impl<'p> Machine<'p> {
     fn record_settlement(&mut self, id: StepId, status: StepStatus) {
         self.take_seat(id, None);
         self.count_settled(id);
-        let is_nested = self.frame(id).within.is_some();
-        if is_nested && !status.is_finished() {
+        if self.frame(id).within.is_some() && !status.is_finished() {
             self.note_trouble(id, status);
         }
+        self.record_result(id, status);
+    }
+
+    fn record_result(&mut self, id: StepId, status: StepStatus) {
+        let is_nested = self.frame(id).within.is_some();
         let (planned, step) = (self.planned(id), &mut self.steps[id.index()]);
         step.state = State::Settled(status);
         if !status.is_finished() {

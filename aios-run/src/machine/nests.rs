@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use aios_plugin_api::{Failure, Outcome, Values};
 use aios_spec::StepId;
+use aios_spec::model::Input;
 use aios_spec::plan::{Nest, Repetition};
 use serde_json::Value;
 
@@ -12,7 +13,7 @@ use super::{Due, Job, Machine};
 use crate::naming;
 use crate::record::StepStatus;
 use crate::stamp::hash_values;
-use crate::values::to_object;
+use crate::values::{pick, to_object};
 
 /// Items at once, unless the step or `-j` says more. Scripts are held to their slots anyway.
 const USUAL_CONCURRENCY: usize = 16;
@@ -54,15 +55,19 @@ impl Machine<'_> {
         };
         let mut inputs: Values = nest.body.run_inputs.keys().filter_map(value).collect();
         let items = match &nest.repetition {
-            Repetition::ForEach { input, .. } => inputs.shift_remove(input).unwrap_or_default(),
+            Repetition::ForEach { input, .. } => {
+                // An optional input with no value has no items.
+                let items = inputs.shift_remove(input).filter(|it| it.is_array());
+                items.unwrap_or_else(|| Arc::new(Value::Array(Vec::new())))
+            }
             _ => Arc::default(),
         };
         // An inner layer has just what its frame was given, and hashing that again for each item would be slow.
         let is_a_layer = !around.prefix.is_empty() && !around.prefix.ends_with('/');
         let given = if is_a_layer {
-            hash_values(&around.given, &nest.settings)
+            around.given.clone()
         } else {
-            hash_values("", &inputs)
+            hash_values(&hash_values("", &self.planned(id).inner_settings()), &inputs)
         };
         let results = vec![Values::new(); items.as_array().map_or(1, Vec::len)];
         self.steps[id.index()].inside =
@@ -133,7 +138,7 @@ impl Machine<'_> {
                 .as_ref()
                 .is_some_and(|it| matches!(it, Trouble::CutShort) || !goes_on_after_a_failure);
             // One that began in an earlier sitting is seen through, like one that began in this.
-            if starts_no_more && !self.settings.earlier.contains_key(&self.prefix(id, number)) {
+            if starts_no_more && !self.settings.earlier.has(&self.prefix(id, number)) {
                 self.steps[id.index()].inside.iter_mut().for_each(|work| work.entered += 1);
             } else {
                 self.enter_next(id, number, item);
@@ -166,12 +171,17 @@ impl Machine<'_> {
         );
         (work.entered, work.open) = (work.entered + 1, work.open + 1);
         let given = hash_values(&work.given, &own);
+        // The cache would only give again what has just been turned down.
+        let is_a_repeat = number > 0
+            && !work.items.is_array()
+            && own.iter().all(|(name, it)| work.inputs.get(name) == Some(it));
         let mut inputs = work.inputs.clone();
         inputs.extend(own);
         if let Repetition::Until { .. } = nest.repetition {
             (work.inputs, work.given) = (inputs.clone(), given.clone());
         }
-        self.enter(id, number, &nest.body, Scene { prefix, given, folder, inputs });
+        let is_fresh = is_a_repeat || self.steps[id.index()].must_be_fresh;
+        self.enter((id, number), is_fresh, &nest.body, Scene { prefix, given, folder, inputs });
     }
 
     /// Hands a frame's results, or its trouble, to its container.
@@ -209,7 +219,7 @@ impl Machine<'_> {
             return;
         };
         let Some(mut work) = self.steps[id.index()].inside.take() else { return };
-        let mut outputs = std::mem::take(&mut work.results[0]);
+        let outputs = std::mem::take(&mut work.results[0]);
         match holds {
             Ok(true) => self.produced(id, Outcome::free(Ok(to_object(&outputs)))),
             Err(why) => self.rejected(
@@ -221,8 +231,11 @@ impl Machine<'_> {
             }
             Ok(false) if self.halt.is_some() => self.cancel(id),
             Ok(false) => {
-                outputs
-                    .retain(|name, _| planned.task.inputs.iter().any(|input| *input.name == *name));
+                let passed_on = |input: &Input| {
+                    let path: Vec<_> = input.name.split('.').skip(1).map(String::from).collect();
+                    Some((input.name.value.clone(), pick(outputs.get(input.root())?, &path)?))
+                };
+                let outputs = planned.task.inputs.iter().filter_map(passed_on).collect();
                 let round = work.entered;
                 self.steps[id.index()].inside = Some(Box::new(Inside { open: 0, ..*work }));
                 self.enter_next(id, round, outputs);

@@ -67,6 +67,11 @@ impl Progress {
     pub fn forget_values(&mut self) {
         (self.inputs, self.outputs, self.corrections, self.answer) = Default::default();
     }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.state, State::Settled(status) if status.is_finished())
+    }
+
     pub fn new(step: &Step, past: Past) -> Progress {
         let new = Progress {
             unmet_needs: step.needs.len(),

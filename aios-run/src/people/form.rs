@@ -133,7 +133,7 @@ impl<'w> Form<'w> {
 
     /// Whether somebody else has answered, or time has run out.
     pub fn is_closed(&self) -> bool {
-        self.question.is_overdue() || !matches!(self.folder.reply(&self.question.id), Ok(None))
+        self.folder.is_closed(&self.question)
     }
 
     /// Whether `text` will do for one field. Relative paths start from `folder`.

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::naming::quoted;
 use crate::record::{CheckResult, Course};
 use crate::stamp::Stamp;
 
@@ -66,7 +67,6 @@ pub struct Signature {
 impl Question {
     /// The command that answers it, with a type standing for each value.
     pub fn command(&self, run_id: &str, step_id: &str) -> String {
-        let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
         let option = |blank: &Blank| {
             let is_word = blank.ty.chars().all(char::is_alphabetic);
             let kind = match &blank.ty {

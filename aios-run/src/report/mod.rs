@@ -70,7 +70,8 @@ impl Report {
         match record {
             Record::Opened(opening) => self.open(opening),
             Record::Entered { step, given, steps, .. } => self.enter(*step, given, steps),
-            Record::Reset { steps, named } => {
+            Record::Reset { steps, named, inside } => {
+                inside.iter().for_each(|id| self.discard_nested(id));
                 steps.iter().for_each(|id| self.discard_inside(*id));
                 steps.iter().for_each(|id| self.change(*id, StepReport::discard));
                 named.iter().for_each(|id| {
@@ -155,6 +156,7 @@ impl Report {
             Record::Ended { status, duration_ms, error } => {
                 self.status = *status;
                 self.duration_ms += duration_ms;
+                self.clock_ms.1 = self.clock_ms.0 + duration_ms;
                 self.error.clone_from(error);
                 self.prune();
             }

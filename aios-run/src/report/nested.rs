@@ -45,6 +45,14 @@ impl Report {
         }
     }
 
+    pub(super) fn discard_nested(&mut self, id: &str) {
+        if let Some(step) = self.dormant.get(id).and_then(|at| self.steps.get_mut(*at)) {
+            step.times_redone += u32::from(step.status.is_finished());
+            step.discard();
+            step.is_asked_for_anew = true;
+        }
+    }
+
     pub(super) fn discard_inside(&mut self, container: StepId) {
         let Some(container) =
             self.own().get(container.index()).filter(|it| it.info.contains.is_some())

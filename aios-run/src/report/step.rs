@@ -49,6 +49,8 @@ pub struct StepReport {
     pub(crate) is_asked_for_anew: bool,
     /// How often `--from` has asked for it anew.
     pub(crate) generation: u32,
+    /// For a step inside another, how often it has been asked for anew without that one.
+    pub(crate) times_redone: u32,
     /// Kept until its answer has had its full effect, so that a crash loses neither.
     pub(crate) question: Option<Box<Question>>,
     /// A person has said no to its acceptance criteria.
@@ -84,6 +86,7 @@ impl StepReport {
             accepted_after: None,
             is_asked_for_anew: false,
             generation: 0,
+            times_redone: 0,
             question: None,
             was_refused: false,
             is_waiting: false,

@@ -1,6 +1,7 @@
 //! Works out, from a run's report and the workflow as it is now, what still stands.
 
 mod changes;
+mod earlier;
 mod inside;
 mod lost_values;
 
@@ -10,8 +11,8 @@ use aios_spec::model::Phase;
 use aios_spec::plan::{Gate, Test};
 use aios_spec::{Plan, StepId, closest};
 
-pub use inside::Earlier;
-pub(crate) use inside::earlier;
+pub use earlier::Earlier;
+pub(crate) use inside::Changes;
 
 use crate::error::Error;
 use crate::machine::Past;
@@ -24,6 +25,8 @@ pub struct Resumption {
     pub past: Vec<Past>,
     /// For each step, how often it has been discarded, this time included.
     pub generations: Vec<u32>,
+    /// What that is more for a step inside another, by its id.
+    pub times_redone: HashMap<String, u32>,
     /// What `--from` does to the run, if it was given.
     pub reset: Option<Record>,
     pub warnings: Vec<String>,
@@ -79,8 +82,12 @@ pub fn resumption(
     Ok(Resumption {
         past: plan.ids().map(|id| review.past(id)).collect(),
         generations: review.standings.iter().map(generation).collect(),
-        reset: (!from.is_empty())
-            .then(|| Record::Reset { steps: discarded.collect(), named: review.named.clone() }),
+        reset: (!from.is_empty()).then(|| Record::Reset {
+            steps: discarded.collect(),
+            named: review.named.clone(),
+            inside: Vec::new(),
+        }),
+        times_redone: HashMap::new(),
         warnings,
         unfinished: plan
             .ids()

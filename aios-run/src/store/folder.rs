@@ -90,7 +90,7 @@ impl RunFolder {
             // A reader leaves an empty log there.
             self.path.join(name).metadata().ok().filter(|it| it.len() > 0)?.modified().ok()
         };
-        written("journal.db").max(written("journal.db-wal"))
+        ["journal.db", "journal.db-wal", "replies"].into_iter().filter_map(written).max()
     }
 
     pub fn claim(self) -> Result<Claim, Error> {

@@ -37,6 +37,11 @@ impl RunFolder {
         }
     }
 
+    /// Whether it has had its reply, or its time.
+    pub fn is_closed(&self, question: &Question) -> bool {
+        question.is_overdue() || !matches!(self.reply(&question.id), Ok(None))
+    }
+
     pub fn answerer(&self, question: &Question) -> Option<Signature> {
         match self.reply(&question.id).ok()?? {
             Reply::Answer { signature, .. } => Some(signature),

@@ -27,6 +27,7 @@ mod verdict;
 mod versions;
 mod work;
 
+pub(crate) use schemas::beside;
 use std::collections::BTreeMap;
 use std::path::Path;
 

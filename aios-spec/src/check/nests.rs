@@ -91,7 +91,13 @@ impl Checker<'_> {
     ) -> Option<Repetition> {
         let scope =
             Scope { sees_outputs: true, sees_tools: true, ..Scope::of_inputs(task, schemas) };
-        match scope.read(text, Form::Value, &|_| false) {
+        let code = super::skips::as_javascript(text, &scope);
+        // Read as a check, it shows slips that a value may have, such as `=` for `===`.
+        let reading = match scope.read(&code, Form::Check, &|_| false) {
+            broken @ Reading::Broken(_) => broken,
+            _ => scope.read(&code, Form::Value, &|_| false),
+        };
+        match reading {
             Reading::Code(code) if !code.names.is_empty() || code.reads_files => {
                 return Some(Repetition::Until {
                     text: text.value.clone(),
@@ -128,6 +134,7 @@ impl Checker<'_> {
         }
         let settings = [
             ("timeout", task.error_handling.timeout.is_some()),
+            ("model", !task.models.is_empty()),
             ("cacheable", task.performance.cacheable),
             ("parallelizable", task.performance.runs_alone()),
         ];

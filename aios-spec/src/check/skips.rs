@@ -32,9 +32,8 @@ impl Checker<'_> {
 
     fn skip(&mut self, text: &Text, scope: &Scope) -> Option<Skip> {
         let warning = |message: &str| Diagnostic::new(Code::NotActedOn, text.span, message);
-        let comparison = Comparison::parse(text, scope);
-        let code = comparison.as_ref().map_or(text.value.clone(), Comparison::to_javascript);
-        let flag = comparison
+        let code = as_javascript(text, scope);
+        let flag = Comparison::parse(text, scope)
             .filter(|it| !scope.has(it.root()))
             .map(|it| (it.root().to_owned(), it.implied_type()));
         let is_flag = |name: &str| flag.as_ref().is_some_and(|(flag, _)| flag == name);
@@ -60,6 +59,10 @@ impl Checker<'_> {
         }
         Some(Skip { text: text.value.clone(), condition: as_boolean(condition), flag })
     }
+}
+
+pub fn as_javascript(condition: &str, scope: &Scope) -> String {
+    Comparison::parse(condition, scope).map_or(condition.into(), |it| it.to_javascript())
 }
 
 pub fn as_boolean(code: Compiled) -> Compiled {

@@ -32,7 +32,7 @@ pub struct Diagnostic {
     /// The step whose script, prompt or rules it is about. A replayed step needs none of them.
     pub in_work_of: Option<StepId>,
     /// What to put in a place of the file, which cannot make it mean anything unintended.
-    pub fix: Option<(Span, String)>,
+    pub fix: Option<Box<(Span, String)>>,
     /// From `[levels]`.
     pub(crate) level: Option<Severity>,
 }
@@ -63,7 +63,7 @@ impl Diagnostic {
     }
 
     pub(crate) fn fix(mut self, span: Span, text: impl Into<String>) -> Diagnostic {
-        self.fix = Some((span, text.into()));
+        self.fix = Some(Box::new((span, text.into())));
         self
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A step with several of them is one layer for each, in that order from the outside.
 
-use super::{ErrorHandling, Origin, Performance, Phase, Strategy, Task, Text};
+use super::{Destination, ErrorHandling, Origin, Performance, Phase, Strategy, Task, Text};
 use crate::source::Spanned;
 use crate::types::Type;
 
@@ -73,6 +73,11 @@ impl Task {
     }
 
     fn wrap_items(&mut self, name: &Text, item: &mut Task) {
+        for (all, one) in self.outputs.iter().zip(&mut item.outputs) {
+            one.destinations.extend(
+                all.destinations.iter().filter(|it| matches!(***it, Destination::File(_))).cloned(),
+            );
+        }
         let handling = &item.error_handling;
         let may_be_skipped =
             !item.performance.skippable_when.is_empty() || handling.strategy == Strategy::Skip;

@@ -186,7 +186,7 @@ impl Reader<'_> {
                 margin(self.text, last.line.span.range().start),
                 key.name()
             );
-            problem.fix = Some((name.span.beside(end..end), line)).filter(|_| {
+            problem.fix = Some(Box::new((name.span.beside(end..end), line))).filter(|_| {
                 !last.is_bullet && !says_optional(&self.text[name.span.range().start.min(end)..end])
             });
         }
