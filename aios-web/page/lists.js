@@ -47,16 +47,18 @@ export function drawInbox({ inbox, waiting }, place) {
     inbox.map((it) => {
       const isShown = it.run_id === place.run && it.step === place.step;
       const href = link({ view: "inbox", run: it.run_id, inside: it.inside ?? "", step: it.step });
-      const times = joined(it.workflow, `asked ${moment(it.asked_at)}`, it.deadline && `due ${moment(it.deadline)}`);
+      const isClosed = it.is_closed || Date.parse(it.deadline ?? "") < Date.now();
+      const due = isClosed ? "closed; its run has yet to go on" : it.deadline && `due ${moment(it.deadline)}`;
+      const times = joined(it.workflow, `asked ${moment(it.asked_at)}`, due);
       const entry = () =>
         make(
           "a",
           { href, "aria-current": isShown && "true" },
-          mark("waiting"),
+          mark(isClosed ? "pending" : "waiting"),
           make("b", {}, it.task, " ", make("code", {}, it.step)),
           make("small", {}, times),
         );
-      return [`${it.run_id} ${it.step}`, [it, isShown], entry];
+      return [`${it.run_id} ${it.step}`, [it, isShown, isClosed], entry];
     }),
   );
 }

@@ -29,9 +29,9 @@ async function draw() {
   else drawNoRun();
 
   const row = level?.steps.find((it) => it.id === place.step);
-  const state = JSON.stringify([place, row, level?.run.status]);
+  const state = JSON.stringify([place, row, level?.run.status, level?.run.refusal]);
   if (place.step && (state !== drawn || row?.status === "running" || !row)) {
-    drawStep(await source.detail(place), place, onAnswered);
+    drawStep(await source.detail(place), place, level?.run.refusal, onAnswered);
   } else if (!place.step) {
     update(byId("panel"), []);
   }
@@ -46,7 +46,11 @@ function redraw() {
     .then(draw)
     .then(
       () => "",
-      (/** @type {Error} */ error) => error.message,
+      (/** @type {Error} */ error) => {
+        // What is drawn is of another place, or is no longer there.
+        if (!(error instanceof source.Unreachable)) clear();
+        return error.message;
+      },
     )
     .then((notice) => {
       if (byId("notice").textContent !== notice) byId("notice").textContent = notice;
@@ -55,9 +59,15 @@ function redraw() {
   return turn;
 }
 
+function clear() {
+  for (const part of ["head", "stage", "panel"]) update(byId(part), []);
+  byId("panel").hidden = true;
+  drawn = "";
+}
+
 function onAnswered() {
   drawn = "";
-  byId("panel").focus({ preventScroll: true });
+  if (document.activeElement === document.body) byId("panel").focus({ preventScroll: true });
   void redraw();
 }
 

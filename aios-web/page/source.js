@@ -5,13 +5,15 @@ import { byId } from "#dom";
 /** @type {Saved | null} */
 export const saved = JSON.parse(byId("saved").textContent ?? "null");
 
+export class Unreachable extends Error {}
+
 const token = new URLSearchParams(location.search).get("token");
 
 /** @param {string[]} path @param {RequestInit} [options] */
 async function ask(path, options) {
   const request = { headers: { Authorization: `Bearer ${token}` }, ...options };
   const response = await fetch(`/${path.map(encodeURIComponent).join("/")}`, request).catch(() => {
-    throw new Error("There is no answer from aios serve. What you see may be out of date.");
+    throw new Unreachable("There is no answer from aios serve. What you see may be out of date.");
   });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
@@ -39,3 +41,6 @@ export const detail = async ({ run, step }) =>
 /** @param {Place} place @param {string} question @param {[string, string][]} texts */
 export const answer = ({ run, step }, question, texts) =>
   ask(["runs", run, "steps", step, "answer"], { method: "POST", body: JSON.stringify({ question, texts }) });
+
+/** @param {Place} place @param {string} question */
+export const resume = ({ run }, question) => ask(["runs", run, "resume", question], { method: "POST" });

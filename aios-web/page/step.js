@@ -1,14 +1,20 @@
 // The panel that shows one step.
 
 import { badge, byId, make, mark, update } from "#dom";
-import { drawForm } from "#form";
+import { unsentAnswer } from "#drafts";
 import { link } from "#place";
+import { drawQuestion } from "#question";
 import { drawValue } from "#values";
 import { cost, count, duration, joined, moment, status } from "#words";
 
-/** @param {Detail} detail @param {Place} place @param {() => void} onAnswered */
-export function drawStep(detail, place, onAnswered) {
+/**
+ * @param {Detail} detail @param {Place} place
+ * @param {string | null | undefined} refusal why its run cannot go on
+ * @param {() => void} onChange
+ */
+export function drawStep(detail, place, refusal, onChange) {
   const { row, question, error, checks, log } = detail;
+  const unsent = unsentAnswer(place, question);
   const scope = [place.run, row.id];
   /** @param {string} title @param {Shown[]} values @returns {import("#dom").Part | 0} */
   const shown = (title, values) =>
@@ -20,6 +26,7 @@ export function drawStep(detail, place, onAnswered) {
       facts(detail),
       () => make("dl", {}, ...facts(detail).flatMap(([name, value]) => [make("dt", {}, name), make("dd", {}, value)])),
     ],
+    unsent && ["unsent", unsent, () => make("pre", { class: "trouble", role: "alert" }, unsent)],
     error && ["error", error, () => make("pre", { class: "trouble" }, error)],
     shown("Inputs", detail.inputs),
     shown("Outputs", detail.outputs),
@@ -33,7 +40,8 @@ export function drawStep(detail, place, onAnswered) {
           make("div", { class: "log", tabindex: "0" }, make("pre", {}, log.text)),
         ),
     ],
-    question && ["question", [scope, question], () => drawQuestion(question, detail, place, onAnswered)],
+    question && ["question", [scope, question], () => drawQuestion(question, detail, place, onChange)],
+    question?.closed && refusal && ["refusal", refusal, () => make("pre", { class: "trouble" }, refusal)],
   ]);
 }
 
@@ -95,25 +103,3 @@ const drawCheck = ({ phase, description, result, by, message }) =>
     make("span", {}, description),
     make("small", {}, joined(phase, by ? `${result}, by ${by}` : result, message)),
   );
-
-/** @param {Question} question @param {Detail} detail @param {Place} place @param {() => void} onAnswered */
-function drawQuestion({ form, answered, note, deadline, command, criteria, trouble }, detail, place, onAnswered) {
-  const about = joined(form?.whose && `For ${form.whose}`, deadline && `due ${moment(deadline)}`);
-  const otherwise = () => [
-    ...criteria.map((it) => make("p", {}, it)),
-    trouble && make("pre", { class: "trouble" }, trouble),
-    make("pre", {}, command),
-  ];
-  return make(
-    "section",
-    { class: "question" },
-    make("h3", {}, (criteria.length ? "Do these hold?" : form?.title) || "Waiting for a person"),
-    about && make("p", { class: "faint" }, about),
-    note && make("p", {}, note),
-    ...(answered
-      ? [make("p", { role: "status" }, `Answered by ${answered.by}. The run has yet to take it up.`)]
-      : form
-        ? [drawForm(form, detail, place, onAnswered)]
-        : otherwise()),
-  );
-}

@@ -20,7 +20,8 @@ export function drawValue({ name, text, is_cut, lack, previews }) {
 
 /** @param {Preview} preview @param {string} name */
 function drawPreview({ kind, source = "", path }, name) {
-  if (kind === "changed") return make("p", { class: "faint" }, `${path} has changed since, so it is not shown.`);
+  if (kind === "changed")
+    return make("p", { class: "faint" }, `${path} has changed or is gone since, so it is not shown.`);
   if (kind === "html") return make("iframe", { sandbox: "", srcdoc: source, title: path ?? name });
   const button = make("button", { title: "Enlarge or shrink" }, make("img", { src: source, alt: path ?? name }));
   button.addEventListener("click", () => button.classList.toggle("large"));

@@ -14,6 +14,7 @@ interface Waiting {
   task: string;
   inside: string | null;
   asked_at: string;
+  is_closed: boolean;
   deadline: string | null;
 }
 
@@ -35,7 +36,8 @@ interface Row {
   cost_usd: number | null;
   /** Its own and those inside it. */
   questions: number;
-  question: string | null;
+  /** Its id, and whether it is closed. */
+  question: [string, boolean] | null;
   contains: { noun: string; total: number } | null;
 }
 
@@ -83,6 +85,7 @@ interface Field {
   required: boolean;
   choices: string[] | null;
   is_short: boolean;
+  is_json: boolean;
 }
 
 interface Form {
@@ -98,7 +101,8 @@ interface Question {
   note: string | null;
   deadline: string | null;
   command: string;
-  answered: Signature | null;
+  /** Why it takes no answer. */
+  closed: string | null;
   trouble: string | null;
   form: Form | null;
 }

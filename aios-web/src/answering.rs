@@ -52,13 +52,19 @@ impl Desk {
         submitted.map_err(|error| error.to_string())
     }
 
+    /// For a question that was closed elsewhere, or by its deadline.
+    pub fn carry_on(self: Arc<Desk>, run: &str, question: &str) -> Result<(), String> {
+        let (folder, question) = (self.shelf.folder(run)?, question.to_owned());
+        std::thread::spawn(move || self.see_through(folder, question));
+        Ok(())
+    }
+
     /// A live run takes the answer up itself, unless it is just ending.
     fn see_through(&self, folder: RunFolder, question: String) {
         let mut run = Follower::of(folder.clone());
-        while run
-            .latest()
-            .is_ok_and(|report| report.open_questions().any(|(_, it)| it.id == question))
-        {
+        while run.latest().is_ok_and(|report| {
+            report.open_questions().any(|(_, it)| it.id == question && folder.is_closed(it))
+        }) {
             if !folder.is_alive() {
                 match self.project.resume(&folder.id) {
                     // Another answer's resume came first.

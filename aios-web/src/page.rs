@@ -11,9 +11,9 @@ macro_rules! modules {
     ($($name:literal),*) => { [$((concat!("#", $name), include_str!(concat!("../page/", $name, ".js")))),*] };
 }
 
-const MODULES: [(&str, &str); 13] = modules!(
-    "dom", "form", "graph", "keys", "lists", "main", "place", "run", "source", "step", "timeline",
-    "values", "words"
+const MODULES: [(&str, &str); 15] = modules!(
+    "dom", "drafts", "form", "graph", "keys", "lists", "main", "place", "question", "run",
+    "source", "step", "timeline", "values", "words"
 );
 
 /// With `saved` views, it asks no server.

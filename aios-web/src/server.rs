@@ -68,6 +68,7 @@ impl Server {
             )
             .route("/runs/{run}/steps/{step}", get(step))
             .route("/runs/{run}/steps/{step}/answer", post(answer))
+            .route("/runs/{run}/resume/{question}", post(resume))
             .layer(from_fn_with_state(Arc::new(self.guard), admit))
             .with_state(self.desk);
         axum::serve(tokio::net::TcpListener::from_std(self.listener)?, routes).await
@@ -108,6 +109,10 @@ async fn answer(
         desk.take(&run, &step, answer).map(|()| Value::Null)
     })
     .await
+}
+
+async fn resume(State(desk): Shared, Path((run, question)): Path<(String, String)>) -> Response {
+    respond(move || desk.carry_on(&run, &question).map(|()| Value::Null)).await
 }
 
 async fn respond(work: impl FnOnce() -> Result<Value, String> + Send + 'static) -> Response {

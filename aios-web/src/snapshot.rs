@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use aios_run::Report;
+use aios_run::{Report, Secrets};
 use serde_json::{Map, json};
 
 use crate::page;
@@ -13,7 +13,7 @@ use crate::view::{Layouts, Viewer};
 const MOST_STEPS: usize = 5000;
 const MOST_BYTES: usize = 64 << 20;
 
-pub fn snapshot(report: &Report, root: &Path) -> io::Result<String> {
+pub fn snapshot(report: &Report, root: &Path, secrets: &Secrets) -> io::Result<String> {
     let layouts = Layouts::default();
     let viewer = Viewer::new(report, root, &layouts);
     let mut steps: Vec<_> = report.steps.iter().collect();
@@ -33,5 +33,7 @@ pub fn snapshot(report: &Report, root: &Path) -> io::Result<String> {
         }
     }
     let top = viewer.level(None).map_err(io::Error::other)?;
-    page::document(Some(&json!({ "top": top, "levels": levels, "steps": details })))
+    page::document(Some(
+        &secrets.mask_value(&json!({ "top": top, "levels": levels, "steps": details })),
+    ))
 }

@@ -66,9 +66,10 @@ test("a model's markup shows as text, and its preview can do nothing", async () 
   assert.doesNotMatch(await page.title(), /a script ran/);
 });
 
-test("a rejection starts the next round, with its notes", async () => {
+test("a rejection starts the next round, with its notes, which outlast a reload", async () => {
   await panel().getByLabel("no", { exact: true }).check();
   await panel().getByLabel("notes").fill("@seal.svg is too loud");
+  await page.reload();
   await panel().getByRole("button", { name: "Send answer" }).click();
   await page.getByRole("link", { name: "review 2@2/2" }).waitFor();
   assert.match(prompts[1], /@seal.svg is too loud/);
@@ -93,6 +94,7 @@ test("a ui Template shows the step's values and gives its answer, and the run fi
   assert.equal(await template.locator("blockquote").textContent(), MARKUP);
   assert.match(await template.getByAltText("seal").getAttribute("src"), /^data:image\/svg/);
   await template.getByLabel("Name").fill("Zoë");
+  await template.getByRole("link").click();
   await panel().getByLabel("copies").fill("many");
   await panel().getByRole("button", { name: "Send answer" }).click();
   await panel().getByRole("alert").getByText("copies").waitFor();
@@ -117,6 +119,27 @@ test("the saved file shows the same, and the arrow keys move through its graph",
   await page.getByRole("link", { name: "Timeline" }).click();
   await page.locator("#timeline").getByRole("link", { name: "@2 polish" }).waitFor();
   assert.deepEqual(faults, []);
+});
+
+test("an answer that came second is told so, and a question answered elsewhere closes", async () => {
+  await once(start("resume", "--from", "3"), "exit");
+  const run = JSON.parse(aios("show", "--json")).run_id;
+  await page.goto(`${link}#run=${run}&step=3`);
+  await panel().getByLabel("copies").fill("7");
+  // The page is kept from hearing of the other answer.
+  await page.route("**/runs", (route) => route.abort());
+  aios("answer", run, "3", "-i", "name=A", "-i", "urgent=no", "-i", "copies=1", "--by", "someone");
+  await panel().getByRole("button", { name: "Send answer" }).click();
+  await panel().getByText("someone answered").waitFor();
+  await page.unrouteAll();
+  await page.locator("#head .badge").getByText("succeeded").waitFor();
+  assert.match(await panel().getByRole("alert").textContent(), /not recorded.*copies: 7/s);
+
+  await once(start("resume", "--from", "3"), "exit");
+  await panel().getByLabel("copies").waitFor();
+  aios("answer", run, "3", "-i", "name=B", "-i", "urgent=no", "-i", "copies=1");
+  await panel().getByRole("button", { name: "Carry the run on" }).click();
+  await page.locator("#head .badge").getByText("succeeded").waitFor();
 });
 
 test("a request with no token is refused, and so is one from another site that has it", async () => {

@@ -102,7 +102,10 @@ fn only_a_steps_own_files_are_shown_and_only_as_it_saw_them() {
     project.run(&[]).exits(0);
     let page = Page::of(&project);
     let outputs = || page.get(&format!("{}/steps/1", page.latest()))["outputs"].take();
-    assert_eq!(outputs()[0]["previews"][0]["source"], "data:image/svg+xml;base64,PHN2Zy8+");
+    assert_eq!(
+        outputs()[0]["previews"][0]["source"],
+        "data:image/svg+xml;base64,PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciLz4="
+    );
     assert_eq!(
         (&outputs()[1]["previews"], &outputs()[2]["lack"]),
         (&json!([]), &json!("not kept"))
@@ -148,6 +151,18 @@ fn a_run_that_cannot_go_on_says_why_and_keeps_its_answer() {
     wait_until("a refusal", || refusal().as_str().is_some_and(|it| it.contains("AIOS_MODEL")));
     project.resume(&[]).exits(0);
     assert_eq!(refusal(), json!(null));
+}
+
+#[test]
+fn a_saved_page_holds_no_secret() {
+    let project =
+        Project::of(&[step("1", "use", "logic: return\n**Entrada:**\n- key: string (User Input)")])
+            .env("MY_API_KEY", "hunter2hunter2");
+    project.run(&["-i", "key=hunter2hunter2", "--html", "run.html"]).exits(0);
+    assert!(
+        project.read("run.html").contains(r#""text":"***""#)
+            && !project.read("run.html").contains("hunter2")
+    );
 }
 
 #[test]

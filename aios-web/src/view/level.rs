@@ -74,7 +74,7 @@ impl<'r> Viewer<'r> {
             "duration_ms": step.duration_ms,
             "cost_usd": self.outline.cost(step).usd(),
             "questions": self.outline.walk(step).filter(|it| it.open_question().is_some()).count(),
-            "question": step.open_question().map(|it| &it.id),
+            "question": step.open_question().map(|it| (&it.id, self.folder.is_closed(it))),
             "contains": contains,
         })
     }

@@ -19,6 +19,7 @@ impl Viewer<'_> {
                 "inside": step.parent,
                 "asked_at": question.asked_at,
                 "deadline": question.deadline,
+                "is_closed": self.folder.is_closed(question),
             })
         };
         self.report.open_questions().map(entry).collect()
@@ -30,15 +31,20 @@ impl Viewer<'_> {
         question: &Question,
         project: Option<&dyn Project>,
     ) -> Value {
-        let answered = self.folder.answerer(question);
-        let form = project.filter(|_| answered.is_none()).map(|project| self.form(step, project));
+        let closed =
+            self.folder.is_closed(question).then(|| match self.folder.answerer(question) {
+                Some(signature) => format!("Answered by {}.", signature.by),
+                None if question.is_overdue() => "The time to answer has run out.".into(),
+                None => "Its files have changed, so it has to be asked anew.".into(),
+            });
+        let form = project.filter(|_| closed.is_none()).map(|project| self.form(step, project));
         json!({
             "id": question.id,
             "criteria": question.criteria,
             "note": question.note,
             "deadline": question.deadline,
             "command": question.command(&self.folder.id, &step.info.id),
-            "answered": answered,
+            "closed": closed,
             "trouble": form.as_ref().and_then(|it| it.as_ref().err()),
             "form": form.and_then(Result::ok),
         })
@@ -60,8 +66,17 @@ impl Viewer<'_> {
 }
 
 fn field(Field { name, ty, optional }: &Field, criterion: Option<&String>) -> Value {
-    let members = || ty.members().iter().filter(|member| **member != Type::Null);
-    let choices = members().map(|member| match member {
+    let mut members: Vec<_> = ty.members().iter().filter(|member| **member != Type::Null).collect();
+    let is_json = members.iter().all(|it| matches!(it, Type::Array(_) | Type::Object { .. }));
+    let is_short = members
+        .iter()
+        .all(|it| matches!(it, Type::Number | Type::Integer | Type::File | Type::Directory));
+    if let [Type::Array(item)] = members[..]
+        && item.members().iter().all(|it| matches!(it, Type::Literal(value) if value.is_string()))
+    {
+        members = item.members().iter().collect();
+    }
+    let choices = members.iter().map(|member| match member {
         Type::Boolean => Some(vec!["yes".to_owned(), "no".to_owned()]),
         Type::Literal(value) => {
             Some(vec![value.as_str().map_or_else(|| value.to_string(), String::from)])
@@ -74,6 +89,7 @@ fn field(Field { name, ty, optional }: &Field, criterion: Option<&String>) -> Va
         "type": ty.to_string(),
         "required": !optional,
         "choices": choices.collect::<Option<Vec<_>>>().map(|it| it.concat()),
-        "is_short": members().all(|it| matches!(it, Type::Number | Type::Integer | Type::File | Type::Directory)),
+        "is_short": is_short,
+        "is_json": is_json,
     })
 }

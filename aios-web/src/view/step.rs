@@ -63,5 +63,7 @@ fn end_of(log: &Path) -> Option<Value> {
     file.seek(SeekFrom::Start(start))
         .and_then(|_| file.take(LOG_BYTES).read_to_end(&mut bytes))
         .ok()?;
-    Some(json!({ "text": String::from_utf8_lossy(&bytes), "is_cut": start > 0 }))
+    Some(
+        json!({ "text": console::strip_ansi_codes(&String::from_utf8_lossy(&bytes)), "is_cut": start > 0 }),
+    )
 }

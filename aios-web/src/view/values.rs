@@ -57,11 +57,13 @@ impl Viewer<'_> {
             return picture_or_page(text.as_bytes());
         }
         let path = self.root.join(text);
-        path.metadata().ok().filter(|it| it.is_file() && it.len() <= MOST_PREVIEW_BYTES as u64)?;
-        let mut preview = picture_or_page(&fs::read(path).ok()?)?;
-        if !step.is_unchanged(text, self.root) {
-            preview = json!({ "kind": "changed" });
-        }
+        let mut preview = match path.metadata() {
+            Ok(found) if !found.is_file() || found.len() > MOST_PREVIEW_BYTES as u64 => {
+                return None;
+            }
+            Ok(_) if step.is_unchanged(text, self.root) => picture_or_page(&fs::read(&path).ok()?)?,
+            _ => json!({ "kind": "changed" }),
+        };
         preview["path"] = text.into();
         Some(preview)
     }
@@ -83,7 +85,14 @@ fn picture_or_page(content: &[u8]) -> Option<Value> {
                 ("html", String::from_utf8_lossy(content).into())
             }
             _ if opens_with(&["<svg", "<?xml", "<!--"]) && start.contains("<svg") => {
-                ("image", data_address("image/svg+xml", content))
+                // Outside an HTML page, it is no picture without its namespace.
+                let text = String::from_utf8_lossy(content);
+                let named = if text.contains("xmlns=") {
+                    "<svg"
+                } else {
+                    r#"<svg xmlns="http://www.w3.org/2000/svg""#
+                };
+                ("image", data_address("image/svg+xml", text.replacen("<svg", named, 1).as_bytes()))
             }
             _ => return None,
         };
