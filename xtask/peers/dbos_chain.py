@@ -6,7 +6,9 @@ import steps
 from dbos import DBOS
 
 DBOS(config={"name": "bench", "system_database_url": "sqlite:///dbos.db", "log_level": "ERROR"})
-FUNCTIONS = [DBOS.step()(function) for name, function in vars(steps).items() if name.startswith("work")]
+FUNCTIONS = [
+    DBOS.step()(function) for name, function in vars(steps).items() if name.startswith("work")
+]
 
 
 @DBOS.workflow()

@@ -1,6 +1,7 @@
 """Calls each function of steps.py in turn, with a checkpoint after each.
 
-One node that loops is LangGraph's quickest way to do so: with a node for each, every checkpoint grows with the graph.
+One node that loops is LangGraph's quickest way to do so: with a node for each, every checkpoint
+grows with the graph.
 """
 
 import uuid
@@ -25,7 +26,17 @@ def next_node(state: State) -> str:
     return "work" if state["n"] < len(FUNCTIONS) else END
 
 
-graph = StateGraph(State).add_node("work", work).add_edge(START, "work").add_conditional_edges("work", next_node)
+graph = (
+    StateGraph(State)
+    .add_node("work", work)
+    .add_edge(START, "work")
+    .add_conditional_edges("work", next_node)
+)
 with SqliteSaver.from_conn_string("langgraph.db") as saver:
-    settings = {"configurable": {"thread_id": str(uuid.uuid4())}, "recursion_limit": len(FUNCTIONS) + 1}
-    print("n:", graph.compile(checkpointer=saver).invoke({"n": 0}, settings, durability="sync")["n"])
+    settings = {
+        "configurable": {"thread_id": str(uuid.uuid4())},
+        "recursion_limit": len(FUNCTIONS) + 1,
+    }
+    print(
+        "n:", graph.compile(checkpointer=saver).invoke({"n": 0}, settings, durability="sync")["n"]
+    )

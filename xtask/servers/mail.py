@@ -21,7 +21,9 @@ class Saver:
 
 
 def authenticate(server, session, envelope, mechanism, data):
-    return AuthResult(success=(data.login, data.password) == (b"aios", b"right-password"), handled=False)
+    return AuthResult(
+        success=(data.login, data.password) == (b"aios", b"right-password"), handled=False
+    )
 
 
 authority = trustme.CA()
