@@ -256,6 +256,15 @@ fn a_journal_in_format_2_opens_with_its_costs_questions_and_replies() {
     );
 }
 
+#[test]
+fn a_journal_in_format_3_opens_with_its_items_and_rounds() {
+    let project = recorded("format-3", "20270102-175118-448b3e0aa").with("open", "");
+    let resumed = project.resume(&[]).exits(0);
+    assert_eq!(resumed.outputs(), json!({"n": [12, 14]}));
+    let items = &resumed.json()["steps"][0]["steps"];
+    assert_eq!([0, 1].map(|item| items[item]["steps"][0]["attempts"].clone()), [1, 2]);
+}
+
 fn recorded(format: &str, run: &str) -> Project {
     let project = Project::empty().copy(&format!("aios-cli/tests/cli/{format}"), "");
     let folder = project.path(".aios/runs").join(run);

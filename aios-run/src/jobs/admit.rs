@@ -56,7 +56,7 @@ impl Jobs<'_> {
             if flag == Some(None) {
                 continue;
             }
-            let flag = flag.flatten().map(|(name, value)| (name.as_str(), &**value));
+            let flag = flag.flatten().map(|(name, value)| (name.as_str(), value));
             let truth = self.evaluate(id, &skip.condition, scope, flag).await;
             if truth.map_err(|why| format!("cannot tell whether `{}` holds: {why}", skip.text))?
                 == Value::Bool(true)

@@ -68,14 +68,13 @@ impl Caller {
         let Some(executor) = around.executors.of(&request.work) else {
             return Outcome::free(Err(Failure::permanent("there is no executor for it")));
         };
-        let _turn = match executor.queue(&request.work) {
-            Some(wait) => match give_up.run_until_cancelled(wait).await {
-                None => {
-                    return Outcome::free(Err(Failure::new(Cause::Withheld, "the run has halted")));
-                }
-                turn => turn,
-            },
-            None => None,
+        let turn = match executor.queue(&request.work) {
+            Some(wait) => give_up.run_until_cancelled(wait).await.map(Some),
+            None => Some(None),
+        };
+        // A run that stops because its journal cannot be written must not start what it has not recorded.
+        let Some(_turn) = turn.filter(|_| !self.stop.is_cancelled()) else {
+            return Outcome::free(Err(Failure::new(Cause::Withheld, "the run has halted")));
         };
         if timeout.is_some() {
             self.stop = self.stop.child_token();

@@ -50,7 +50,7 @@ impl<'v> Scope<'v> {
     pub fn job(
         &self,
         code: &Compiled,
-        extra: Option<(&str, &Value)>,
+        extra: Option<(&str, &Arc<Value>)>,
         is_tool: impl Fn(&str) -> bool,
         host: impl Host + 'static,
     ) -> Job {
@@ -58,10 +58,10 @@ impl<'v> Scope<'v> {
             self.outputs.get(name).or_else(|| self.inputs().get(name)),
             extra,
         ) {
-            (_, Some((extra, value))) if extra == name => Binding::copy_of(value),
-            (Some(value), _) => Binding::copy_of(value),
-            _ if name == "inputs" => Binding::copy_of(self.inputs()),
-            _ if name == "outputs" => Binding::copy_of(self.outputs),
+            (_, Some((extra, value))) if extra == name => Binding::Value(value.clone()),
+            (Some(value), _) => Binding::Value(value.clone()),
+            _ if name == "inputs" => Binding::object(self.inputs()),
+            _ if name == "outputs" => Binding::object(self.outputs),
             _ if is_tool(name) => Binding::Tool,
             _ => Binding::Undefined,
         };
@@ -96,7 +96,7 @@ impl Jobs<'_> {
             Test::Prose | Test::Manual => None,
             Test::Schema(schema) => subject.map(|value| schema.check(value)),
             Test::Code(code) => Some(
-                self.evaluate(id, code, scope, subject.map(|value| (SUBJECT, &**value)))
+                self.evaluate(id, code, scope, subject.map(|value| (SUBJECT, value)))
                     .await
                     .map(drop),
             ),
@@ -140,7 +140,7 @@ impl Jobs<'_> {
         id: StepId,
         code: &Compiled,
         scope: &Scope<'_>,
-        extra: Option<(&str, &Value)>,
+        extra: Option<(&str, &Arc<Value>)>,
     ) -> Result<Value, String> {
         let is_tool = |name: &str| self.plan[id].task.tools.iter().any(|tool| *tool.name == name);
         let job = scope.job(code, extra, is_tool, self.caller(id));

@@ -18,8 +18,10 @@ use crate::stamp::Stamp;
 const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
-    CREATE TABLE IF NOT EXISTS entry_v1 (key BLOB PRIMARY KEY, body TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS latest_stamp_v1 (step TEXT PRIMARY KEY, body TEXT NOT NULL);
+    DROP TABLE IF EXISTS entry_v1;
+    DROP TABLE IF EXISTS latest_stamp_v1;
+    CREATE TABLE IF NOT EXISTS entry_v2 (key BLOB PRIMARY KEY, body TEXT NOT NULL, checksum);
+    CREATE TABLE IF NOT EXISTS latest_stamp_v2 (key BLOB PRIMARY KEY, body TEXT NOT NULL, checksum);
 ";
 
 #[derive(Serialize, Deserialize)]
@@ -47,14 +49,18 @@ impl Cache {
 
     pub fn entry(&self, stamp: &Stamp) -> Result<Option<CacheEntry<serde_json::Value>>, String> {
         self.using(|database| {
-            read(database, "SELECT body FROM entry_v1 WHERE key = ?", &stamp.key())
+            read(database, "SELECT body, checksum FROM entry_v2 WHERE key = ?", &stamp.key())
         })
     }
 
     /// What `step` was last stored under, to explain a miss.
     pub fn latest_stamp(&self, step: &str) -> Result<Option<Stamp>, String> {
         self.using(|database| {
-            read(database, "SELECT body FROM latest_stamp_v1 WHERE step = ?", &step)
+            read(
+                database,
+                "SELECT body, checksum FROM latest_stamp_v2 WHERE key = ?",
+                step.as_bytes(),
+            )
         })
     }
 
@@ -66,17 +72,20 @@ impl Cache {
     ) -> Result<(), String> {
         self.using(|database| {
             let transaction = database.unchecked_transaction()?;
-            let row = (stamp.key(), serde_json::to_string(entry)?);
-            database.prepare_cached("REPLACE INTO entry_v1 VALUES (?, ?)")?.execute(row)?;
-            let row = (step, serde_json::to_string(stamp)?);
-            database.prepare_cached("REPLACE INTO latest_stamp_v1 VALUES (?, ?)")?.execute(row)?;
+            write(database, "REPLACE INTO entry_v2 VALUES (?, ?, ?)", &stamp.key(), entry)?;
+            write(
+                database,
+                "REPLACE INTO latest_stamp_v2 VALUES (?, ?, ?)",
+                step.as_bytes(),
+                stamp,
+            )?;
             Ok(transaction.commit()?)
         })
     }
 
     /// Gives how many entries were stored before `limit`, and removes them unless it `only_counts`.
     pub fn prune(&self, limit: Timestamp, only_counts: bool) -> Result<usize, String> {
-        const OLD: &str = "FROM entry_v1 WHERE NOT json_valid(body)
+        const OLD: &str = "FROM entry_v2 WHERE NOT json_valid(body)
             OR coalesce(unixepoch(body ->> 'stored_at', 'subsec'), 0) * 1000 <= ?";
         if !self.path.exists() {
             return Ok(0);
@@ -103,7 +112,7 @@ impl Cache {
         // SQLite does not wait for its turn to switch a new file to WAL, so runs take turns here.
         let turn = File::open(self.path.parent().unwrap_or(&self.path))?;
         turn.lock()?;
-        let database = Connection::open(&self.path)?;
+        let database = super::database::open(&self.path, true)?;
         // Short, as the wait holds up every step of the run.
         database.busy_timeout(Duration::from_secs(2))?;
         database.execute_batch(SCHEMA)?;
@@ -118,14 +127,31 @@ impl Cache {
     }
 }
 
-/// A row that does not parse is as good as none, and will be replaced.
+fn write(
+    database: &Connection,
+    query: &str,
+    key: &[u8],
+    value: &impl Serialize,
+) -> Fallible<usize> {
+    let body = serde_json::to_string(value)?;
+    Ok(database.prepare_cached(query)?.execute((key, &body, checksum(key, &body)))?)
+}
+
+/// A damaged row is as good as none, and will be replaced.
 fn read<T: DeserializeOwned>(
     database: &Connection,
     query: &str,
-    key: &dyn rusqlite::ToSql,
+    key: &[u8],
 ) -> Fallible<Option<T>> {
     let parse = |row: &rusqlite::Row| {
-        Ok(row.get_ref(0)?.as_str().ok().and_then(|it| serde_json::from_str(it).ok()))
+        let body =
+            row.get_ref(0)?.as_str().ok().filter(|it| row.get(1).ok() == Some(checksum(key, it)));
+        Ok(body.and_then(|it| serde_json::from_str(it).ok()))
     };
     Ok(database.prepare_cached(query)?.query_row([key], parse).optional()?.flatten())
+}
+
+/// It covers the key, as a damaged index can lead to another's row.
+fn checksum(key: &[u8], body: &str) -> u32 {
+    crc32fast::hash(key) ^ crc32fast::hash(body.as_bytes())
 }

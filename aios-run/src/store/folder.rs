@@ -94,6 +94,7 @@ impl RunFolder {
     }
 
     pub fn claim(self) -> Result<Claim, Error> {
+        super::database::is_writable(&self.path).at(&self.path)?;
         let lock = self.lock()?;
         let journal = Journal::open(&self.journal_path())?;
         Ok(Claim { report: read(&journal, false)?, folder: self, journal, lock })

@@ -1,21 +1,23 @@
 //! A run's records, in SQLite.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::types::Value as Column;
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
-use super::Fallible;
 use super::syncer::Syncer;
 use super::value_store::ValueStore;
+use super::{Fallible, database};
 use crate::error::{At, Error};
 use crate::record::{Record, RunStatus};
 use crate::report::Report;
 
-/// Each format so far only adds records and fields, so the earlier ones read as they stand.
+/// Each format so far only adds records, fields and columns, so the earlier ones read as they stand.
 const VERSION: u32 = 3;
 
 /// Nothing is synced while the file is set up: an empty journal has nothing to lose. Pages are
@@ -26,7 +28,7 @@ const SCHEMA: &str = "
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = MEMORY;
     BEGIN;
-    CREATE TABLE record (body TEXT NOT NULL, persisted_values, passing_values);
+    CREATE TABLE record (body TEXT NOT NULL, persisted_values, passing_values, checksum, passing_checksum);
     CREATE TABLE summary (body TEXT NOT NULL);
     PRAGMA user_version = 3;
     COMMIT;
@@ -36,8 +38,17 @@ const SCHEMA: &str = "
 /// A commit reaches the system at once, which is enough for `kill -9`; the `Syncer` does the rest.
 const WRITING: &str = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;";
 
+/// Formats 1 and 2 have no checksums, and their rows are taken on trust.
+const UPGRADE: &str = "
+    BEGIN IMMEDIATE;
+    ALTER TABLE record ADD checksum;
+    ALTER TABLE record ADD passing_checksum;
+    PRAGMA user_version = 3;
+    COMMIT;
+";
+
 const DROP_PASSING_VALUES: &str =
-    "UPDATE record SET passing_values = NULL WHERE passing_values NOT NULL";
+    "UPDATE record SET passing_values = NULL, passing_checksum = 0 WHERE passing_values NOT NULL";
 
 /// They keep apart the two kinds of value that a question shows.
 const INPUT: &str = "input:";
@@ -61,6 +72,8 @@ pub(crate) struct Journal {
     /// Before the connection, so that it has stopped when that closes.
     syncer: Option<Syncer>,
     connection: Connection,
+    /// After the connection, as closing it gives up the locks that SQLite has on it.
+    file: Option<Arc<File>>,
     persisted: ValueStore,
     /// Values that are kept only until the run succeeds.
     passing: ValueStore,
@@ -68,18 +81,14 @@ pub(crate) struct Journal {
 
 impl Journal {
     pub fn create(path: &Path) -> Result<Journal, Error> {
-        let connection = Connection::open(path).at(path)?;
-        connection.execute_batch(SCHEMA).at(path)?;
-        Ok(Journal::over(connection, path))
+        let journal = Journal::over(database::open(path, true).at(path)?, path);
+        journal.explaining(journal.connection.execute_batch(SCHEMA)).map(|()| journal)
     }
 
     pub fn open(path: &Path) -> Result<Journal, Error> {
-        let connection =
-            Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)
-                .at(path)?;
-        connection.busy_timeout(Duration::from_secs(10)).at(path)?;
-        let journal = Journal::over(connection, path);
-        match journal.version()? {
+        let journal = Journal::over(database::open(path, false).at(path)?, path);
+        journal.explaining(journal.connection.busy_timeout(Duration::from_secs(10)))?;
+        match journal.explaining(journal.version())? {
             0..=VERSION => Ok(journal),
             newer => Err(format!(
                 "it is in format {newer}, and this aios reads up to {VERSION}; upgrade aios"
@@ -91,32 +100,42 @@ impl Journal {
     fn over(connection: Connection, path: &Path) -> Journal {
         let [persisted, passing] =
             ["persisted", "passing"].map(|name| ValueStore::beside(path, name));
-        Journal { path: path.into(), syncer: None, connection, persisted, passing }
+        Journal { path: path.into(), syncer: None, connection, file: None, persisted, passing }
+    }
+
+    fn explaining<T>(
+        &self,
+        result: Result<T, impl Into<Box<dyn std::error::Error>>>,
+    ) -> Result<T, Error> {
+        result.map_err(|error| database::explain(&self.connection, &*error.into())).at(&self.path)
     }
 
     /// 0 while it is being set up.
-    fn version(&self) -> Result<u32, Error> {
-        self.connection.pragma_query_value(None, "user_version", |row| row.get(0)).at(&self.path)
+    fn version(&self) -> rusqlite::Result<u32> {
+        self.connection.pragma_query_value(None, "user_version", |row| row.get(0))
     }
 
     /// `report` includes `record`. Nothing is visible or safe until [`Journal::commit`].
     pub fn append(&mut self, record: &Record, report: &Report) -> Result<(), Error> {
-        self.try_append(record, report).at(&self.path)
+        let appended = self.try_append(record, report);
+        self.explaining(appended)
     }
 
     fn try_append(&mut self, record: &Record, report: &Report) -> Fallible<()> {
         if self.syncer.is_none() {
             self.connection.execute_batch(WRITING)?;
             if self.version()? < VERSION {
-                self.connection.pragma_update(None, "user_version", VERSION)?;
+                self.connection.execute_batch(UPGRADE)?;
             }
-            self.syncer = Some(Syncer::start(&self.path)?);
+            let file = self.file.insert(Arc::new(File::open(&self.path)?));
+            self.syncer = Some(Syncer::start(&self.path, file.clone())?);
         }
         let database = &self.connection;
         if database.is_autocommit() {
             database.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
         }
-        let (persisted, passing) = match record {
+        let nothing = || (Column::Null, 0);
+        let ((persisted, persisted_sum), (passing, passing_sum)) = match record {
             Record::Settled(settlement) => {
                 let values = |persisted| {
                     let outputs =
@@ -130,12 +149,13 @@ impl Journal {
                     question.inputs.iter().map(|(name, it)| (format!("{INPUT}{name}"), it));
                 let outputs =
                     question.outputs.iter().map(|(name, it)| (format!("{OUTPUT}{name}"), it));
-                (Column::Null, self.passing.write(inputs.chain(outputs))?)
+                (nothing(), self.passing.write(inputs.chain(outputs))?)
             }
-            _ => (Column::Null, Column::Null),
+            _ => (nothing(), nothing()),
         };
-        let row = (serde_json::to_string(record)?, persisted, passing);
-        database.prepare_cached("INSERT INTO record VALUES (?, ?, ?)")?.execute(row)?;
+        let body = serde_json::to_string(record)?;
+        let row = (&body, persisted, passing, checksum(&body, persisted_sum), passing_sum);
+        database.prepare_cached("INSERT INTO record VALUES (?, ?, ?, ?, ?)")?.execute(row)?;
 
         if let Record::Opened(_) | Record::Ended { .. } = record {
             let summary = serde_json::to_string(&Summary::of(report))?;
@@ -154,10 +174,9 @@ impl Journal {
 
     pub fn commit(&mut self) -> Result<(), Error> {
         if let Some(syncer) = self.syncer.as_ref().filter(|_| !self.connection.is_autocommit()) {
-            self.connection
-                .prepare_cached("COMMIT")
-                .and_then(|mut it| it.execute([]))
-                .at(&self.path)?;
+            self.explaining(
+                self.connection.prepare_cached("COMMIT").and_then(|mut it| it.execute([])),
+            )?;
             syncer.note_write().at(&self.path)?;
         }
         Ok(())
@@ -169,7 +188,7 @@ impl Journal {
     }
 
     pub fn summary(&self) -> Result<Option<Summary>, Error> {
-        if self.version()? == 0 {
+        if self.explaining(self.version())? == 0 {
             return Ok(None);
         }
         let body = self
@@ -193,26 +212,39 @@ impl Journal {
             return Err("the run had not begun; start a new one").at(&self.path);
         }
         self.try_replay(known, report)
-            .map_err(|error| format!("it is damaged: {error}"))
+            .map_err(|error| format!("it is damaged: {error}; restore it, or start a new run"))
             .at(&self.path)
     }
 
     fn try_replay(&self, mut known: u32, report: &mut Report) -> Fallible<u32> {
-        let mut statement =
-            self.connection.prepare("SELECT * FROM record WHERE rowid > ? ORDER BY rowid")?;
+        let mut statement = self
+            .connection
+            .prepare("SELECT rowid, * FROM record WHERE rowid > ? ORDER BY rowid")?;
+        let has_checksums = statement.column_count() > 4;
         let mut rows = statement.query([known])?;
         while let Some(row) = rows.next()? {
-            let mut record: Record = serde_json::from_str(row.get_ref(0)?.as_str()?)?;
+            let body = row.get_ref(1)?.as_str()?;
+            let (persisted, persisted_sum) = self.persisted.read(row.get_ref(2)?)?;
+            let (mut values, passing_sum) = self.passing.read(row.get_ref(3)?)?;
+            let is_written = |column, sum| {
+                !has_checksums
+                    || row.get(column).is_ok_and(|it: Option<u32>| it.is_none_or(|it| it == sum))
+            };
+            if row.get::<_, u32>(0)? != known + 1
+                || !is_written(4, checksum(body, persisted_sum))
+                || !is_written(5, passing_sum)
+            {
+                return Err(format!("record {} is not as it was written", known + 1).into());
+            }
+            let mut record: Record = serde_json::from_str(body)?;
             if let Record::Settled(settlement) = &mut record {
-                let mut values = self.persisted.read(row.get_ref(1)?)?;
-                values.extend(self.passing.read(row.get_ref(2)?)?);
+                values.extend(persisted);
                 settlement
                     .outputs
                     .iter_mut()
                     .for_each(|output| output.value = values.swap_remove(&output.name));
             }
             if let Record::Asked { question, .. } | Record::Held { question, .. } = &mut record {
-                let values = self.passing.read(row.get_ref(2)?)?;
                 [question.inputs, question.outputs] = [INPUT, OUTPUT].map(|kind| {
                     let of_kind = values.iter().filter_map(|(name, it)| {
                         Some((name.strip_prefix(kind)?.to_owned(), it.clone()))
@@ -225,6 +257,10 @@ impl Journal {
         }
         Ok(known)
     }
+}
+
+fn checksum(body: &str, of_values: u32) -> u32 {
+    crc32fast::hash(body.as_bytes()) ^ of_values
 }
 
 impl Summary {

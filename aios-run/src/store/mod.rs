@@ -3,6 +3,7 @@
 
 mod cache;
 mod cleaning;
+mod database;
 mod folder;
 mod follower;
 mod journal;

@@ -19,15 +19,18 @@ pub struct Syncer {
 struct Shared {
     path: PathBuf,
     file: OnceLock<File>,
+    database: Arc<File>,
     is_dirty: AtomicBool,
     failure: OnceLock<String>,
 }
 
 impl Syncer {
-    pub fn start(database: &Path) -> io::Result<Syncer> {
+    /// `database` is the file at `path`.
+    pub fn start(path: &Path, database: Arc<File>) -> io::Result<Syncer> {
         let shared = Arc::new(Shared {
             // SQLite keeps no lock on this file, so opening and closing it here releases none.
-            path: PathBuf::from(format!("{}-wal", database.display())),
+            path: super::database::log(path),
+            database,
             file: OnceLock::new(),
             is_dirty: AtomicBool::new(false),
             failure: OnceLock::new(),
@@ -62,7 +65,8 @@ impl Shared {
         if let Some(file) = self.file.get() {
             return file.sync_data();
         }
-        // The first time, also the folders that lead to it, up to `.aios`.
+        // The first time, also the file that it is the log of, and the folders up to `.aios`.
+        self.database.sync_all()?;
         for folder in self.path.ancestors().skip(1).take(3) {
             File::open(folder)?.sync_all()?;
         }
