@@ -25,9 +25,9 @@ pub async fn apply(
     let Some((body, names)) = check else { return Ok(finding(Verdict::Inconclusive, None)) };
     let bind = |name: String| {
         let binding = match made.get(&name).or(inputs.get(&name)) {
-            Some(value) => Binding::copy_of(value),
-            None if name == "inputs" => Binding::copy_of(inputs),
-            None if name == "outputs" => Binding::copy_of(made),
+            Some(value) => Binding::Value(value.clone()),
+            None if name == "inputs" => Binding::object(inputs),
+            None if name == "outputs" => Binding::object(made),
             None if name == Rule::INCONCLUSIVE => Binding::Tool,
             None => Binding::Undefined,
         };

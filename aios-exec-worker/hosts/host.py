@@ -114,13 +114,15 @@ def serve() -> None:
     decode = json.JSONDecoder().raw_decode
     encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=to_json).encode
     with open(CHANNEL, "rb") as calls, open(CHANNEL, "wb", closefd=False) as replies:
-        for line in calls:
+        # Each form of a value is let go once the next is made, as it may be large.
+        while calls.peek(1):
             try:
-                reply = encode({"value": invoke(decode(line.decode())[0])}).encode()
+                reply = encode({"value": invoke(decode(calls.readline().decode())[0])}).encode()
             except (Exception, SystemExit) as error:
                 reply = json.dumps({"failure": describe(error)}).encode()
             sys.stderr.flush()
-            replies.write(reply + b"\n")
+            replies.writelines((reply, b"\n"))
+            del reply
             replies.flush()
             os.chdir(root)
             spin_until_called(channel.poll)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use aios_plugin_api::{Arguments, Failure, Request, Supervisor};
@@ -12,12 +12,12 @@ use heck::ToSnakeCase;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::process::Command;
 
 use crate::launch::{Module, Runtime};
-use crate::streams::{self, LogPipe, MAX_OUTPUT_BYTES};
+use crate::streams::{self, Json, LogPipe, MAX_OUTPUT_BYTES};
 
 /// Moves the socket from stdin to descriptor 3, out of reach of the script and its children.
 /// Node cannot do that itself, and doing it from Rust would need a slow fork.
@@ -29,11 +29,11 @@ const FAREWELL: Duration = Duration::from_secs(1);
 const SPIN: Duration = Duration::from_micros(100);
 
 #[derive(Serialize)]
-struct Call<'a> {
-    path: &'a Path,
+struct Call {
+    path: PathBuf,
     /// The names that the function may have, in order of preference.
     names: Vec<String>,
-    arguments: &'a Arguments,
+    arguments: Arguments,
     environment: BTreeMap<&'static str, String>,
 }
 
@@ -80,15 +80,11 @@ impl Interpreter {
         supervisor: &dyn Supervisor,
         is_only_call: bool,
     ) -> Result<Value, Failure> {
-        let broken = |error: &dyn std::error::Error| {
-            Failure::transient(format!("cannot talk to the interpreter: {error}"))
-        };
-        let line = encode(module, request).map_err(|error| broken(&error))?;
+        let line = encode(module, request);
         let Interpreter { tree, channel, log } = self;
         let mut reply = Vec::new();
         let exchange = async {
-            channel.write_all(&line).await?;
-            drop(line);
+            line.send(channel).await?;
             if is_only_call {
                 spin_until_readable(channel.get_ref());
             }
@@ -159,15 +155,13 @@ fn spin_until_readable(channel: &UnixStream) {
     }
 }
 
-fn encode(module: &Module, request: &Request) -> serde_json::Result<Vec<u8>> {
+fn encode(module: &Module, request: &Request) -> Json {
     let mut names = vec![request.task.clone()];
     if module.runtime == Runtime::Python {
         names.push(request.task.to_snake_case());
         names.dedup();
     }
     let environment = crate::environment(request).into();
-    let call = Call { path: &module.path, names, arguments: &request.arguments, environment };
-    let mut line = serde_json::to_vec(&call)?;
-    line.push(b'\n');
-    Ok(line)
+    let (path, arguments) = (module.path.clone(), request.arguments.clone());
+    Json::of(Call { path, names, arguments, environment }, b"\n")
 }

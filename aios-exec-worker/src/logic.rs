@@ -19,8 +19,8 @@ pub async fn run(request: Request, supervisor: Arc<dyn Supervisor>) -> Result<Va
     let host = Arc::new(StepHost { root: request.root, supervisor });
     let bind = |name: String| {
         let binding = match inputs.get(&name) {
-            Some(value) => Binding::copy_of(value),
-            None if name == "inputs" => Binding::copy_of(&inputs),
+            Some(value) => Binding::Value(value.clone()),
+            None if name == "inputs" => Binding::object(&inputs),
             None => Binding::Undefined,
         };
         (name, binding)

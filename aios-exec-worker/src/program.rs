@@ -9,16 +9,14 @@ use aios_plugin_api::{Cause, Failure, Request, Supervisor};
 use aios_process::Tree;
 use futures_util::FutureExt;
 use serde_json::Value;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 use crate::launch::Program;
-use crate::streams::{self, LogPipe, MAX_OUTPUT_BYTES};
+use crate::streams::{self, Json, LogPipe, MAX_OUTPUT_BYTES};
 
 /// How long a child that outlives the program may keep its pipes, as `tee` does while it finishes.
 const LINGER: Duration = Duration::from_millis(250);
-
-const SMALLEST_PIPE: usize = 4096;
 
 pub async fn run(
     program: &Program,
@@ -33,17 +31,16 @@ pub async fn run(
         };
         Failure::new(cause, format!("cannot run {name}: {error}"))
     };
-    let input = serde_json::to_vec(&request.arguments).map_err(|error| cannot_run(error.into()))?;
-    let (stdin, input) = prefill(input).map_err(cannot_run)?;
+    let (stdin, input) = prefill(Json::of(request.arguments.clone(), b"")).map_err(cannot_run)?;
     let (mut tree, log) = spawn(program, request, stdin).map_err(cannot_run)?;
     let (stdin, stdout) = (tree.child.stdin.take(), tree.child.stdout.take());
     let mut output = Vec::new();
 
     let status = {
         let feed = async move {
-            if let Some(mut stdin) = stdin {
+            if let Some((mut stdin, input)) = stdin.zip(input) {
                 // A program is free not to read its inputs.
-                let _ = stdin.write_all(&input).await;
+                let _ = input.send(&mut stdin).await;
             }
         };
         let collect = async {
@@ -101,13 +98,11 @@ pub async fn run(
 }
 
 /// Small inputs go in the pipe at once. Larger ones are given back, to be fed as they are read.
-fn prefill(input: Vec<u8>) -> io::Result<(Stdio, Vec<u8>)> {
-    if input.len() > SMALLEST_PIPE {
-        return Ok((Stdio::piped(), input));
-    }
+fn prefill(input: Json) -> io::Result<(Stdio, Option<Json>)> {
+    let Json::Small(bytes) = input else { return Ok((Stdio::piped(), Some(input))) };
     let (reader, mut writer) = io::pipe()?;
-    writer.write_all(&input)?;
-    Ok((reader.into(), Vec::new()))
+    writer.write_all(&bytes)?;
+    Ok((reader.into(), None))
 }
 
 fn spawn(program: &Program, request: &Request, stdin: Stdio) -> io::Result<(Tree, LogPipe)> {

@@ -1,16 +1,23 @@
-//! What programs and interpreters share: their log pipe, their limit and their last words.
+//! What programs and interpreters share: their input, their log pipe, their limit and their last words.
 
-use std::io::{self, PipeWriter};
+use std::io::{self, BufWriter, Cursor, PipeWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use aios_plugin_api::{Failure, Supervisor};
 use rustix::fs::{OFlags, fcntl_setfl};
+use serde::Serialize;
+use tokio::io::{AsyncWrite, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::net::unix::pipe::Receiver;
+use tokio_util::io::SyncIoBridge;
 
 pub const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 
 const CHUNK_BYTES: usize = 16 * 1024;
+const PIECE_BYTES: usize = 256 * 1024;
+
+/// So much can be put in any pipe before it is read.
+const SMALLEST_PIPE: usize = 4096;
 
 pub struct LogPipe(Receiver);
 
@@ -51,6 +58,42 @@ impl LogPipe {
     }
 }
 
+/// A value as JSON. A large one is written as it is read, so that it is never held twice.
+pub enum Json {
+    Small(Vec<u8>),
+    Large(DuplexStream),
+}
+
+impl Json {
+    /// `end` follows it.
+    pub fn of(value: impl Serialize + Send + 'static, end: &'static [u8]) -> Json {
+        let write = move |target: &mut dyn Write| {
+            serde_json::to_writer(&mut *target, &value)?;
+            target.write_all(end).and_then(|()| target.flush())
+        };
+        let mut small = Cursor::new([0; SMALLEST_PIPE]);
+        if write(&mut small).is_ok() {
+            return Json::Small(small.get_ref()[..small.position() as usize].to_vec());
+        }
+        let (reader, writer) = tokio::io::duplex(PIECE_BYTES);
+        tokio::task::spawn_blocking(move || {
+            write(&mut BufWriter::with_capacity(PIECE_BYTES, SyncIoBridge::new(writer)))
+        });
+        Json::Large(reader)
+    }
+
+    pub async fn send(self, target: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
+        match self {
+            Json::Small(bytes) => target.write_all(&bytes).await,
+            Json::Large(reader) => {
+                tokio::io::copy_buf(&mut BufReader::with_capacity(PIECE_BYTES, reader), target)
+                    .await
+                    .map(drop)
+            }
+        }
+    }
+}
+
 /// Says how a process ended, with the end of its log.
 pub fn ended(who: &str, status: ExitStatus, supervisor: &dyn Supervisor) -> Failure {
     let how = match (status.code(), status.signal()) {
@@ -61,7 +104,7 @@ pub fn ended(who: &str, status: ExitStatus, supervisor: &dyn Supervisor) -> Fail
 }
 
 pub fn too_large() -> Failure {
-    Failure::permanent("its output is over 256 MiB; write the data to a file and return the path")
+    Failure::permanent(aios_js::Error::TooLarge.to_string())
 }
 
 pub fn stopped() -> Failure {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::engine::{Binding, Error, Host, Job, Limits, evaluate, mentions};
+use crate::engine::{Error, Host, Job, Limits, evaluate, mentions};
 
 /// A job that cannot finish within these holds up the caller's other work.
 const BRIEF: Limits = Limits { time: Some(Duration::from_millis(1)), memory: 16 << 20 };
@@ -29,14 +29,9 @@ pub async fn run(job: Job) -> Result<Value, Error> {
 
 /// A failure is not trusted either, as the tight limits may have caused it.
 fn try_on_the_spot(job: &Job) -> Option<Value> {
-    let size = |(_, binding): &(String, Binding)| match binding {
-        Binding::Json(json) => Some(json.len()),
-        Binding::Undefined => Some(0),
-        Binding::Tool => None,
-    };
-    let is_small = job.scope.iter().map(size).sum::<Option<usize>>()? <= MOST_BRIEF_BYTES;
+    job.scope.iter().try_fold(MOST_BRIEF_BYTES, |room, (_, binding)| binding.fit_in(room))?;
     // Code that catches errors could hide that a limit was met.
-    if !is_small || mentions(&job.body, "require") || job.body.contains("catch") {
+    if mentions(&job.body, "require") || job.body.contains("catch") {
         return None;
     }
     let host = Arc::new(Mute { root: job.host.root().into(), has_spoken: AtomicBool::new(false) });

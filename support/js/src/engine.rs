@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use rquickjs::function::Rest;
 use rquickjs::{Context, Ctx, Function, Object, Promise, Runtime};
-use serde::Serialize;
+
 use serde_json::Value;
 
+use crate::binding::Binding;
 use crate::natives;
 use crate::syntax::is_identifier;
 
@@ -23,6 +24,8 @@ pub const TEST_LIBRARY: &str = concat!(
     include_str!("../library/expect.js"),
     include_str!("../library/suite.js")
 );
+
+const MOST_RESULT_BYTES: usize = 256 << 20;
 
 const EXPECT: &str = include_str!("../library/expect.js");
 
@@ -46,21 +49,6 @@ pub trait Host: Send + Sync {
     /// Blocks until the tool answers. Its time does not count against the code's limit.
     fn call_tool(&self, name: &str, _arguments: Vec<Value>) -> Result<Value, String> {
         Err(format!("the tool `{name}` cannot be called here"))
-    }
-}
-
-/// What a name in scope stands for.
-#[derive(Clone)]
-pub enum Binding {
-    /// JSON text, so that the code gets a copy.
-    Json(Vec<u8>),
-    Undefined,
-    Tool,
-}
-
-impl Binding {
-    pub fn copy_of(value: &impl Serialize) -> Binding {
-        serde_json::to_vec(value).map_or(Binding::Undefined, Binding::Json)
     }
 }
 
@@ -89,6 +77,8 @@ pub enum Error {
     TimedOut(Duration),
     #[error("it needs more than {} MiB of memory", .0 >> 20)]
     OutOfMemory(usize),
+    #[error("its output is over 256 MiB; write the data to a file and return the path")]
+    TooLarge,
     #[error("it was stopped")]
     Stopped,
     #[error("it waits for a promise that never settles")]
@@ -187,12 +177,8 @@ impl Engine {
         });
         session.host.take();
         let unhandled = session.unhandled_rejections.take().into_iter().next();
-        let json = result?;
-        if let Some(message) = unhandled {
-            return Err(Error::Threw(message));
-        }
-        serde_json::from_str(&json)
-            .map_err(|error| Error::Threw(format!("its result is not JSON: {error}")))
+        let value = result?;
+        unhandled.map_or(value, |message| Err(Error::Threw(message)))
     }
 
     fn call<'js>(
@@ -200,7 +186,7 @@ impl Engine {
         ctx: &Ctx<'js>,
         body: &str,
         mut scope: Vec<(String, Binding)>,
-    ) -> rquickjs::Result<String> {
+    ) -> rquickjs::Result<Result<Value, Error>> {
         let helpers: Object = ctx.globals().get("__aios")?;
         let library = self.load_libraries(ctx, body)?.join(", ");
         scope.retain(|(name, _)| is_identifier(name));
@@ -209,22 +195,19 @@ impl Engine {
         let function: Function = ctx.eval(format!(
             "{{ const {{ {library} }} = __aios; (async ({names}) => {{ {{ {body}\n}} }}) }}"
         ))?;
-        let arguments = scope.into_iter().map(|(name, binding)| match binding {
-            // A number past 2^53 must become a BigInt, but reading that way is slow.
-            Binding::Json(json) if has_long_number(&json) => {
-                helpers.get::<_, Function>("fromJson")?.call((&*String::from_utf8_lossy(&json),))
-            }
-            Binding::Json(json) => ctx.json_parse(json),
-            Binding::Undefined => Ok(rquickjs::Value::new_undefined(ctx.clone())),
-            Binding::Tool => helpers.get::<_, Function>("tool")?.call((name,)),
-        });
+        let arguments = scope.iter().map(|(name, binding)| binding.copy(ctx, name));
         let arguments = arguments.collect::<rquickjs::Result<Vec<_>>>()?;
         let value: rquickjs::Value = function.call::<_, Promise>((Rest(arguments),))?.finish()?;
         if let Some(run_tests) = helpers.get::<_, Option<Function>>("runTests")? {
             run_tests.call::<_, Promise>(())?.finish::<()>()?;
         }
         ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
-        helpers.get::<_, Function>("toJson")?.call((value,))
+        let json: rquickjs::CString = helpers.get::<_, Function>("toJson")?.call((value,))?;
+        Ok(match json.len() > MOST_RESULT_BYTES {
+            true => Err(Error::TooLarge),
+            false => serde_json::from_slice(json.as_bytes())
+                .map_err(|error| Error::Threw(format!("its result is not JSON: {error}"))),
+        })
     }
 
     /// Loads what `body` may need, and gives the library names that it mentions.
@@ -241,19 +224,6 @@ impl Engine {
         self.loaded.set(loaded);
         Ok(mentioned)
     }
-}
-
-fn has_long_number(json: &[u8]) -> bool {
-    let starts_long = |value: &[u8]| {
-        value
-            .strip_prefix(b"-")
-            .unwrap_or(value)
-            .iter()
-            .take_while(|it| it.is_ascii_digit())
-            .nth(15)
-            .is_some()
-    };
-    json.split(|byte| b":,[".contains(byte)).any(starts_long)
 }
 
 /// Whether `name` stands in `code` as a word of its own, and not as a property.

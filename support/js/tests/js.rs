@@ -34,7 +34,9 @@ fn run_within(text: &str, form: Form, limits: Limits) -> Result<Value, Error> {
     let Reading::Code(code) = read(text, form) else {
         panic!("{text:?} is {:?}", read(text, form))
     };
-    let bind = |name: &String| values().get(name).map_or(Binding::Tool, Binding::copy_of);
+    let bind = |name: &String| {
+        values().get(name).map_or(Binding::Tool, |it| Binding::Value(it.clone().into()))
+    };
     let scope = code.names.iter().map(|name| (name.clone(), bind(name))).collect();
     let host = Arc::new(Folder(env!("CARGO_MANIFEST_DIR").into()));
     evaluate(Job { body: code.body, scope, limits, host })
