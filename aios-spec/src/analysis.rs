@@ -1,11 +1,12 @@
 //! From paths to checked workflows.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::io;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use semver::Version;
 
 use crate::check::{self, Setting, beside};
@@ -17,6 +18,8 @@ use crate::plan::Plan;
 use crate::read::read_tasks;
 use crate::source::{Sources, Span};
 use crate::targets;
+
+const FILES_WORTH_THREADS: usize = 16;
 
 /// One graph of steps, and the project that it belongs to.
 pub struct Workflow {
@@ -77,7 +80,7 @@ impl<'f> Analysis<'f> {
         match kind {
             FileKind::Directory => self.add_folder(path),
             FileKind::File => {
-                let tasks = self.read(path);
+                let tasks = self.read(&[path.into()]).pop().unwrap_or_default();
                 self.check(path, path.parent().unwrap_or(path), tasks);
             }
         }
@@ -122,8 +125,9 @@ impl<'f> Analysis<'f> {
     }
 
     fn add_folder(&mut self, top: &Path) {
-        let mut found = Vec::new();
-        self.read_folder(top, &mut found);
+        let mut paths = Vec::new();
+        self.list_folder(top, &mut paths);
+        let found: Vec<_> = paths.iter().cloned().zip(self.read(&paths)).collect();
         let callee = |(path, task): (&PathBuf, &Task)| {
             let written = task.nesting.as_ref()?.workflow.as_ref()?;
             let root = find_root(path, self.files).map(|root| root.join(CONFIG_FILE));
@@ -148,30 +152,41 @@ impl<'f> Analysis<'f> {
         loose_tasks.into_iter().for_each(|(folder, tasks)| self.check(&folder, &folder, tasks));
     }
 
-    fn read_folder(&mut self, folder: &Path, found: &mut Vec<(PathBuf, Vec<Task>)>) {
+    fn list_folder(&self, folder: &Path, found: &mut Vec<PathBuf>) {
         for path in self.files.list(folder) {
             let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             if name.starts_with('.') || name == "node_modules" {
                 continue;
             }
             if self.files.kind(&path) == Some(FileKind::Directory) {
-                self.read_folder(&path, found);
+                self.list_folder(&path, found);
             } else if name.ends_with(".md") {
-                let tasks = self.read(&path);
-                found.push((path, tasks));
+                found.push(path);
             }
         }
     }
 
-    fn read(&mut self, path: &Path) -> Vec<Task> {
-        let Some((text, span)) = self.open(path) else { return Vec::new() };
-        let (files, folder) = (self.files, path.parent().unwrap_or(path));
-        let has_schema = |name: &str| {
-            let is_in =
-                |base: &Path| files.kind(&base.join(format!("schemas/{name}.json"))).is_some();
-            is_in(folder) || find_root(folder, files).is_some_and(is_in)
+    /// The tasks of each file.
+    fn read(&mut self, paths: &[PathBuf]) -> Vec<Vec<Task>> {
+        let (files, opened) = (self.files, Vec::from_iter(paths.iter().map(|it| self.open(it))));
+        let read = |(path, opened): (&PathBuf, &Option<(Arc<String>, Span)>)| {
+            let (folder, mut problems) = (path.parent().unwrap_or(path), Vec::new());
+            let has_schema = |name: &str| {
+                let is_in =
+                    |base: &Path| files.kind(&base.join(format!("schemas/{name}.json"))).is_some();
+                is_in(folder) || find_root(folder, files).is_some_and(is_in)
+            };
+            let tasks = opened
+                .as_ref()
+                .map(|(text, span)| read_tasks(text, *span, &has_schema, &mut problems));
+            (tasks.unwrap_or_default(), problems)
         };
-        read_tasks(&text, span, &has_schema, &mut self.diagnostics)
+        let (tasks, problems): (_, Vec<_>) = match paths.len() < FILES_WORTH_THREADS {
+            true => paths.iter().zip(&opened).map(read).unzip(),
+            false => paths.par_iter().zip(&opened).map(read).unzip(),
+        };
+        self.diagnostics.extend(problems.into_iter().flatten());
+        tasks
     }
 
     fn open(&mut self, path: &Path) -> Option<(Arc<String>, Span)> {
@@ -180,16 +195,12 @@ impl<'f> Analysis<'f> {
         match self.files.read(path).map(with_newlines).map(Arc::new) {
             Ok(text) => Some((text.clone(), self.sources.add(path, text))),
             Err(error) => {
-                self.report_unreadable(path, &error);
+                let message = format!("cannot read {}: {error}", self.sources.show(path));
+                let span = self.sources.add(path, Arc::default());
+                self.diagnostics.push(Diagnostic::new(Code::UnreadableFile, span, message));
                 None
             }
         }
-    }
-
-    fn report_unreadable(&mut self, path: &Path, error: &io::Error) {
-        let message = format!("cannot read {}: {error}", self.sources.show(path));
-        let span = self.sources.add(path, Arc::default());
-        self.diagnostics.push(Diagnostic::new(Code::UnreadableFile, span, message));
     }
 
     fn check(&mut self, path: &Path, folder: &Path, tasks: Vec<Task>) {

@@ -13,7 +13,7 @@ pub enum FileKind {
     Directory,
 }
 
-pub trait Files {
+pub trait Files: Sync {
     fn kind(&self, path: &Path) -> Option<FileKind>;
     /// The file's text, without a byte order mark.
     fn read(&self, path: &Path) -> io::Result<String>;

@@ -16,10 +16,13 @@ impl Reader<'_> {
         Item { name, record, is_loose, .. }: &Item,
     ) -> Spanned<Type> {
         let written = record.get(Key::Type).map(|it| it.value).filter(|value| !value.is_empty());
+        let is_too_deep = |it: Scalar| {
+            types::read(it.unquoted().raw, self.has_schema).is_err_and(|it| it.is_too_deep)
+        };
         let value = match written.map(|it| (it, self.choices(it.unquoted()))) {
             None => Type::Any,
             Some((_, Some(choices))) => choices,
-            Some((written, None)) if *is_loose => {
+            Some((written, None)) if *is_loose && !is_too_deep(written) => {
                 self.guess(written.unquoted()).unwrap_or_default()
             }
             Some((written, None)) => self.read_type(written),

@@ -99,7 +99,9 @@ impl<'t> Label<'t> {
     /// Splits `label: value`, in any of `**label:**`, `**label (remark)**:` and `` `label`: ``.
     pub fn split(line: Scalar<'t>) -> Option<(Label<'t>, Scalar<'t>)> {
         let bold = ["**", "__"].into_iter().find(|mark| line.raw.starts_with(mark));
-        let (head, rest) = match (line.raw.split_once(':'), bold) {
+        let halves = memchr::memchr(b':', line.raw.as_bytes())
+            .map(|at| (&line.raw[..at], &line.raw[at + 1..]));
+        let (head, rest) = match (halves, bold) {
             (Some(halves), None) => halves,
             (Some((head, rest)), Some(mark)) => (head, rest.strip_prefix(mark).unwrap_or(rest)),
             (None, mark) => (line.raw.strip_suffix(mark?)?, &line.raw[line.raw.len()..]),
@@ -109,7 +111,7 @@ impl<'t> Label<'t> {
             text = text.part(text.raw.trim_matches('_'));
             text = text.split_last_group().map_or(text, |(title, _)| title);
         }
-        if text.is_empty() || text.raw.contains(['(', '{', '[', '"', '\'', '`', '=']) {
+        if text.is_empty() || text.raw.bytes().any(|it| b"({[\"'`=".contains(&it)) {
             return None;
         }
         let key = Key::of(text.raw);

@@ -1,6 +1,5 @@
 //! The format's keys, and the ways in which people spell them.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use unicode_normalization::UnicodeNormalization;
@@ -153,7 +152,7 @@ impl Key {
 
     pub fn of(label: &str) -> Option<Key> {
         /// Both as written, which spares most labels the folding, and folded.
-        static KEYS: LazyLock<HashMap<String, Key>> = LazyLock::new(|| {
+        static KEYS: LazyLock<foldhash::HashMap<String, Key>> = LazyLock::new(|| {
             let spellings =
                 SPELLINGS.iter().flat_map(|(key, all)| all.iter().map(|it| (*it, *key)));
             spellings.flat_map(|(text, key)| [(text.to_owned(), key), (fold(text), key)]).collect()
@@ -175,10 +174,18 @@ impl Key {
 
     /// The key among `keys` that `label` is a near miss of.
     pub fn nearest(label: &str, keys: &[Key]) -> Option<Key> {
-        let spellings = keys.iter().flat_map(|key| SPELLINGS[*key as usize].1.iter().enumerate());
-        // Short aliases lie too near to ordinary words.
-        let candidates = spellings.filter(|(rank, text)| *rank == 0 || text.len() > 5);
-        Key::of(&closest(&fold(label), candidates.map(|(_, text)| fold(text)))?)
+        static FOLDED: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
+            // Short aliases lie too near to ordinary words.
+            let fit = |all: &[&str]| {
+                all[..1]
+                    .iter()
+                    .chain(all[1..].iter().filter(|it| it.len() > 5))
+                    .map(|it| fold(it))
+                    .collect()
+            };
+            SPELLINGS.iter().map(|(_, all)| fit(all)).collect()
+        });
+        Key::of(closest(&fold(label), keys.iter().flat_map(|key| &FOLDED[*key as usize]))?)
     }
 
     /// For a key that changes what a run does, the place where it is read.
@@ -222,12 +229,16 @@ pub fn is_contract_title(title: &str) -> bool {
 
 /// Drops case, accents, spaces and punctuation.
 pub fn fold(text: &str) -> String {
-    if text.is_ascii() {
-        return text
-            .chars()
-            .filter(char::is_ascii_alphanumeric)
-            .map(|c| c.to_ascii_lowercase())
-            .collect();
+    let mut folded = String::with_capacity(text.len());
+    match text.is_ascii() {
+        true => folded.extend(
+            text.bytes()
+                .filter(u8::is_ascii_alphanumeric)
+                .map(|it| char::from(it.to_ascii_lowercase())),
+        ),
+        false => {
+            folded.extend(text.nfd().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase))
+        }
     }
-    text.nfd().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    folded
 }

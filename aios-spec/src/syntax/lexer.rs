@@ -1,5 +1,7 @@
 //! Text to tokens: headings, breaks, and entries that carry their whole value.
 
+use memchr::memchr;
+
 use super::entry::{Entry, Label};
 use super::heading::StepHeading;
 use super::key::Key;
@@ -53,7 +55,8 @@ impl<'t> Lexer<'t> {
 
     /// The next line's indentation and its trimmed text.
     fn line(&mut self) -> Option<(usize, &'t str)> {
-        let line = self.file.raw[self.position..].split_inclusive('\n').next()?;
+        let rest = self.file.raw.get(self.position..).filter(|it| !it.is_empty())?;
+        let line = memchr(b'\n', rest.as_bytes()).map_or(rest, |end| &rest[..=end]);
         self.position += line.len();
         let text = line.trim_start();
         let margin = line[..line.len() - text.len()].chars();

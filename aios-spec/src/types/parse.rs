@@ -55,6 +55,7 @@ pub(crate) struct TypeError {
     pub message: String,
     pub help: String,
     pub range: Range<usize>,
+    pub is_too_deep: bool,
 }
 
 pub(crate) fn is_specified(word: &str) -> bool {
@@ -128,6 +129,7 @@ impl<'t> Parser<'t, '_> {
             help: "types look like `array<string>` or `object { a: number, b?: string } | null`"
                 .into(),
             range: self.position..self.position + length,
+            is_too_deep: false,
         }
     }
 
@@ -140,6 +142,7 @@ impl<'t> Parser<'t, '_> {
             message: format!("this type is nested more than {MAX_DEPTH} deep"),
             help: "name the inner part, and describe it in `schemas/`".into(),
             range: self.position..self.position,
+            is_too_deep: true,
         })
     }
 
@@ -272,6 +275,7 @@ impl<'t> Parser<'t, '_> {
             message,
             help: format!("did you mean `{meant}`?"),
             range,
+            is_too_deep: false,
         })
     }
 
