@@ -2,7 +2,8 @@
 
 use aios_spec::Code;
 
-const PAGE: &str = include_str!("../../docs/diagnostics.md");
+/// A link, as a package holds only what is in its own folder.
+const PAGE: &str = include_str!("../diagnostics.md");
 
 /// What a code means, and how to mend it.
 pub fn entry(code: Code) -> Option<(&'static str, &'static str)> {

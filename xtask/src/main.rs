@@ -3,7 +3,9 @@
 mod bench;
 mod checks;
 mod corpus;
+mod dist;
 mod e2e;
+mod faults;
 mod plugins;
 mod product;
 mod supplies;
@@ -11,6 +13,8 @@ mod supplies;
 use std::path::PathBuf;
 
 use clap::Parser;
+
+use crate::product::Aios;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -25,6 +29,25 @@ enum Task {
         /// Time this binary, rather than build one
         #[arg(long, value_name = "FILE")]
         binary: Option<PathBuf>,
+    },
+    /// Kill runs, damage their data and starve them, and see that nothing is lost
+    Faults {
+        /// Only the checks whose name contains one of these
+        filters: Vec<String>,
+        /// How many kills must land
+        #[arg(long, default_value_t = 1000)]
+        kills: usize,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+        /// Use this binary, rather than build one
+        #[arg(long, value_name = "FILE")]
+        binary: Option<PathBuf>,
+    },
+    /// Build the release archive in `target`, and try it
+    Dist {
+        /// Try `cargo install --git` and `cargo package` instead
+        #[arg(long)]
+        sources: bool,
     },
     /// Check against the specification and real files, which are not part of this repository
     Corpus {
@@ -53,8 +76,13 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench { filter, rounds, binary } => {
-            bench::run(filter.as_deref().unwrap_or_default(), rounds, binary.as_deref())
+            bench::run(Aios::chosen(binary)?, filter.as_deref().unwrap_or_default(), rounds)
         }
+        Task::Faults { filters, kills, seed, binary } => {
+            faults::run(Aios::chosen(binary)?, &filters, kills, seed)
+        }
+        Task::Dist { sources: false } => dist::archive(),
+        Task::Dist { sources: true } => dist::sources(),
         Task::Corpus { folder } => corpus::run(&folder),
         Task::Isolated { client, aios, program } => e2e::isolated(client, aios, &program),
         Task::Plugins => plugins::rebuild(),

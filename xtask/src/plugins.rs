@@ -16,7 +16,7 @@ const SAMPLES: [(&str, &str); 4] = [
 ];
 
 pub fn rebuild() -> Result<()> {
-    let (aios, root) = (Aios::build("dev")?, repository().canonicalize()?);
+    let (aios, root) = (Aios::build("dev", &[])?, repository().canonicalize()?);
     // A panic's message names source files, and where this machine keeps them is nobody's business.
     let cargo_home = std::env::var_os("CARGO_HOME")
         .map(Into::into)

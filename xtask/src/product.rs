@@ -11,21 +11,21 @@ use tempfile::TempDir;
 pub struct Aios(pub PathBuf);
 
 impl Aios {
-    pub fn build(profile: &str) -> anyhow::Result<Aios> {
+    pub fn build(profile: &str, features: &[&str]) -> anyhow::Result<Aios> {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args([
-            "build",
-            "--quiet",
-            "--message-format=json-render-diagnostics",
-            "--profile",
-            profile,
-        ]);
+        cargo.args(["build", "--quiet", "--message-format=json-render-diagnostics"]);
+        cargo.args(["--profile", profile, "--features", &features.join(",")]);
         let built = cargo.current_dir(repository()).stderr(Stdio::inherit()).output()?;
         ensure!(built.status.success(), "aios does not build");
         let mut messages =
             serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>().flatten();
         let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
         Ok(Aios(binary.context("cargo named no binary")?))
+    }
+
+    /// The one at `given`, or else the release build.
+    pub fn chosen(given: Option<PathBuf>) -> anyhow::Result<Aios> {
+        given.map_or_else(|| Aios::build("release", &[]), |it| Ok(Aios(it.canonicalize()?)))
     }
 
     /// What the command prints as JSON, whatever its exit code.
@@ -74,6 +74,18 @@ impl<'a> Project<'a> {
         write(self.path(), name, content)
     }
 
+    /// Takes in what a folder of the repository holds.
+    pub fn copy(&self, folder: &str) -> anyhow::Result<()> {
+        copy_tracked(folder, self.path())
+    }
+
+    /// `script` knows aios as `$0`. `wrapper` is a program that runs another, with its options.
+    pub fn shell(&self, wrapper: &[&str], script: &str) -> anyhow::Result<Output> {
+        let mut command = self.command(wrapper[0].as_ref());
+        command.args(&wrapper[1..]).args(["sh", "-c", script]).arg(&self.aios.0);
+        command.output().with_context(|| format!("cannot start {}", wrapper[0]))
+    }
+
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path()).env_clear().envs(self.environment.clone());
@@ -101,6 +113,20 @@ fn printed_json(output: Output) -> anyhow::Result<Value> {
 
 pub fn repository() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+}
+
+/// Copies a file or a folder of the repository, without what git ignores.
+pub fn copy_tracked(source: &str, target: &Path) -> anyhow::Result<()> {
+    let source = repository().join(source);
+    for entry in ignore::Walk::new(&source) {
+        let file = entry?.into_path();
+        if file.is_file() {
+            let copy = PathBuf::from_iter(&target.join(file.strip_prefix(&source)?));
+            fs::create_dir_all(copy.parent().unwrap_or(target))?;
+            fs::copy(file, copy)?;
+        }
+    }
+    Ok(())
 }
 
 /// So that compiled plugins stay out of the developer's own cache.

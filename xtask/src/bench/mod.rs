@@ -22,9 +22,8 @@ const VALIDATING: &str = "Validating 171 real tasks in 152 files";
 /// If a project has this file, it is what a program reads.
 const STDIN: &str = "stdin.log";
 
-pub fn run(filter: &str, rounds: usize, binary: Option<&Path>) -> anyhow::Result<()> {
+pub fn run(aios: Aios, filter: &str, rounds: usize) -> anyhow::Result<()> {
     let supplies = Supplies::default();
-    let aios = binary.map_or_else(|| Aios::build("release"), |it| Ok(Aios(it.canonicalize()?)))?;
     let bench = Bench { aios, path: path_with(&supplies.peers_python()?)?, supplies };
     println!("| Work | aios | Others, and their time over that of aios |\n|---|--:|---|");
     for case in cases::all().iter().filter(|case| case.name.contains(filter)) {
@@ -104,7 +103,8 @@ impl Bench {
         folder: &Path,
     ) -> anyhow::Result<(Duration, String)> {
         let log = folder.join("progress.log");
-        let mut command = Command::new(program);
+        // With a bare name, starting it would copy this process first.
+        let mut command = Command::new(which::which(program)?);
         command
             .args(arguments)
             .current_dir(folder)

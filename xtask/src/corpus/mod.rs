@@ -34,5 +34,5 @@ const CHECKS: &[Check<Corpus>] = &[
 pub fn run(folder: &Path) -> anyhow::Result<()> {
     let folder =
         folder.canonicalize().with_context(|| format!("cannot find {}", folder.display()))?;
-    run_all(CHECKS, &Corpus { aios: Aios::build("dev")?, folder }, &[])
+    run_all(CHECKS, &Corpus { aios: Aios::build("dev", &[])?, folder }, &[])
 }

@@ -44,7 +44,7 @@ const CHECKS: &[Check<World>] = &[
 pub fn run(filters: &[String], converter: PathBuf, corpus: PathBuf) -> anyhow::Result<()> {
     run_all(
         CHECKS,
-        &World { aios: Aios::build("dev")?, supplies: Supplies::default(), converter, corpus },
+        &World { aios: Aios::build("dev", &[])?, supplies: Supplies::default(), converter, corpus },
         filters,
     )
 }

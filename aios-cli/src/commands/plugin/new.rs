@@ -18,8 +18,9 @@ macro_rules! files {
 }
 
 /// Each plugin gets a copy, so that it builds with no more than the crates that anyone can fetch.
-const SDK: [(&str, &str); 7] = files!("/../plugins/guest/":
-    "Cargo.toml", "wit/plugin.wit", "src/lib.rs", "src/host.rs", "src/native.rs", "src/rules.rs", "src/wasm.rs");
+/// They are links to `plugins/guest`.
+const SDK: [(&str, &str); 7] = files!("/starter/plugin/sdk/": "Cargo.toml" from "Cargo.toml.in",
+    "wit/plugin.wit", "src/lib.rs", "src/host.rs", "src/native.rs", "src/rules.rs", "src/wasm.rs");
 
 const PROJECT: [(&str, &str); 2] =
     files!("/starter/plugin/": "Cargo.toml" from "Cargo.toml.in", "aios.toml");

@@ -1,0 +1,4 @@
+#!/bin/sh
+printf ' one' >>register.txt
+. ./traced.sh
+cat >>filed.txt

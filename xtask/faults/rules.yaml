@@ -1,0 +1,2 @@
+- name: short
+  check: title.length < 20
