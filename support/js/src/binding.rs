@@ -6,7 +6,7 @@ use rquickjs::object::Property;
 use rquickjs::{Array, BigInt, Ctx, Function, IntoJs, Object};
 use serde_json::Value;
 
-const LARGEST_EXACT: u64 = (1 << 53) - 1;
+pub const LARGEST_EXACT: u64 = (1 << 53) - 1;
 
 #[derive(Clone)]
 pub enum Binding {

@@ -12,8 +12,8 @@ use rquickjs::{Context, Ctx, Function, Object, Promise, Runtime};
 use serde_json::Value;
 
 use crate::binding::Binding;
-use crate::natives;
 use crate::syntax::is_identifier;
+use crate::{natives, plain};
 
 const CORE: &str = concat!(include_str!("../library/words.js"), include_str!("../library/core.js"));
 
@@ -161,7 +161,7 @@ impl Engine {
         session.deadline.set(limits.time.map(|time| Instant::now() + time));
 
         let result = self.context.with(|ctx| {
-            self.call(&ctx, &body, scope).map_err(|error| match error {
+            self.call(&ctx, &body, scope, limits.memory).map_err(|error| match error {
                 _ if session.is_stopped() => Error::Stopped,
                 _ if session.is_late() => Error::TimedOut(limits.time.unwrap_or_default()),
                 rquickjs::Error::WouldBlock => Error::Stalled,
@@ -186,6 +186,7 @@ impl Engine {
         ctx: &Ctx<'js>,
         body: &str,
         mut scope: Vec<(String, Binding)>,
+        memory: usize,
     ) -> rquickjs::Result<Result<Value, Error>> {
         let helpers: Object = ctx.globals().get("__aios")?;
         let library = self.load_libraries(ctx, body)?.join(", ");
@@ -202,6 +203,9 @@ impl Engine {
             run_tests.call::<_, Promise>(())?.finish::<()>()?;
         }
         ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
+        if let Some(plain) = plain::Reader::read(ctx, &value, memory.min(MOST_RESULT_BYTES)) {
+            return Ok(Ok(plain));
+        }
         let json: rquickjs::CString = helpers.get::<_, Function>("toJson")?.call((value,))?;
         Ok(match json.len() > MOST_RESULT_BYTES {
             true => Err(Error::TooLarge),

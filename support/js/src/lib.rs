@@ -9,6 +9,7 @@ mod dispatch;
 mod engine;
 mod natives;
 mod near_code;
+mod plain;
 mod rewrite;
 mod shapes;
 mod slips;

@@ -215,3 +215,28 @@ fn deep_nesting_does_not_overflow_the_stack() {
         assert!(!matches!(read(&text, Form::Body), Reading::Prose), "{unit}");
     }
 }
+
+#[test]
+fn a_result_is_what_json_would_make_of_it() {
+    let plain =
+        r#"{ b: [1, -0, 2.5, 4 / 2, 2 ** 53, 1e21], 1: null, ["__proto__"]: { "é": true } }"#;
+    for code in [
+        plain,
+        "[undefined, , () => 1]",
+        "{ a: undefined, d: new Date(0) }",
+        "{ toJSON: () => 1 }",
+        "[new String('s')]",
+    ] {
+        let [value, text] = [format!("({code})"), format!("JSON.stringify({code})")].map(|code| {
+            let host = Arc::new(Folder("".into()));
+            evaluate(Job {
+                body: format!("return {code}"),
+                scope: Vec::new(),
+                limits: Limits::OF_A_CHECK,
+                host,
+            })
+            .unwrap()
+        });
+        assert_eq!(value, serde_json::from_str::<Value>(text.as_str().unwrap()).unwrap(), "{code}");
+    }
+}
