@@ -4,6 +4,7 @@ mod args;
 mod ci;
 mod commands;
 mod draw;
+mod executors;
 mod exit;
 mod form;
 mod json;
@@ -11,7 +12,9 @@ mod load;
 mod manual;
 mod progress;
 mod question;
+mod remote;
 mod runtime;
+mod session;
 mod signals;
 mod summary;
 mod terminal;
@@ -79,6 +82,8 @@ fn dispatch(args: Args) -> anyhow::Result<Exit> {
         Command::Task(args) => commands::task(args),
         Command::Hook(command) => commands::hook(command),
         Command::Serve { port } => commands::serve(port),
+        Command::Worker(args) => remote::worker(args),
+        Command::Cancel(args) => remote::cancel(args),
         Command::Clean(args) => commands::clean(&args),
         Command::Runs(args) => commands::runs(&args),
         Command::Show(args) => commands::show(&args),

@@ -4,10 +4,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use aios_plugin_api::Charge;
 use aios_spec::StepId;
+use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 /// A sum, of which a part may be unknown.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
     pub known_usd: f64,
     has_unknown_part: bool,
@@ -16,6 +17,18 @@ pub struct Cost {
 impl Cost {
     pub fn usd(self) -> Option<f64> {
         (!self.has_unknown_part).then_some(self.known_usd)
+    }
+
+    /// What a new sitting starts from.
+    pub(crate) fn known_part(self) -> Cost {
+        Some(self.known_usd).into()
+    }
+
+    /// For a budget, which a call that was cut short does not make unknowable.
+    pub(crate) fn count(&mut self, charge: &Charge) {
+        if charge.cost_usd.is_some() || charge.was_answered {
+            *self += charge.cost_usd.into();
+        }
     }
 }
 
@@ -44,10 +57,10 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
-    pub fn new(budget_usd: Option<f64>, earlier: Cost) -> (Meter, Charges) {
+    pub fn new(budget_usd: Option<f64>, spent: Cost) -> (Meter, Charges) {
         let (to_record, charges) = unbounded_channel();
-        let spent = Mutex::new(Some(earlier.known_usd).into());
-        (Meter { budget_usd, spent, to_record }, charges)
+
+        (Meter { budget_usd, spent: Mutex::new(spent), to_record }, charges)
     }
 
     fn spent(&self) -> MutexGuard<'_, Cost> {
@@ -55,9 +68,7 @@ impl Meter {
     }
 
     pub fn charge(&self, step: StepId, charge: Charge) {
-        if charge.cost_usd.is_some() || charge.was_answered {
-            *self.spent() += charge.cost_usd.into();
-        }
+        self.spent().count(&charge);
         // It fails only once the run is over.
         let _ = self.to_record.send((step, charge));
     }

@@ -8,10 +8,10 @@ use aios_spec::Step;
 use aios_spec::model::ExecutorKind;
 use futures_util::future::join_all;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Executors(HashMap<Post, Arc<dyn Executor>>);
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Post {
     Kind(ExecutorKind),
     /// For the plugins in files.

@@ -1,11 +1,12 @@
 //! Which models a step is given to.
 
 use aios_spec::{Step, Workflow};
+use serde::{Deserialize, Serialize};
 
 use crate::record::Options;
 
 /// Each list has the first choice, then those to fall back on.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Models {
     forced: Vec<String>,
     usual: Vec<String>,

@@ -1,17 +1,14 @@
 //! Who is told when a step fails or waits. Telling them never changes the run's result.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use aios_plugin_api::BoxFuture;
-use aios_spec::Workflow;
-use serde::Serialize;
-use tokio::task::JoinSet;
+use aios_spec::{Config, StepId};
+use serde::{Deserialize, Serialize};
 
-use crate::jobs::Surroundings;
 use crate::machine::Machine;
-use crate::record::{CheckResult, Record, RunStatus, StepStatus};
-use crate::report::Report;
+use crate::record::{CheckResult, Opening, Record, RunStatus, StepStatus};
+use crate::secrets::Secrets;
 
 /// In one sitting, by one channel. A fault that fells a thousand steps needs no thousand messages.
 const MOST_NOTICES: usize = 20;
@@ -21,10 +18,10 @@ pub trait Notifier: Send + Sync {
 }
 
 /// It holds no step's values, and its secrets are masked.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Notice {
     /// `failed` or `waiting`
-    pub event: &'static str,
+    pub event: String,
     pub run_id: String,
     pub workflow: String,
     pub step: Option<String>,
@@ -35,41 +32,68 @@ pub struct Notice {
     pub command: String,
 }
 
-pub(crate) struct Notices<'w> {
-    pub workflow: &'w Workflow,
-    notifier: Option<Arc<dyn Notifier>>,
-    around: Arc<Surroundings>,
-    counts: HashMap<String, usize>,
-    has_told_of_failure: bool,
-    pub under_way: JoinSet<()>,
+/// A notice on its way. With none, the channel has had its fill.
+#[derive(Serialize, Deserialize)]
+pub struct Post {
+    channel: String,
+    notice: Option<Notice>,
 }
 
-impl<'w> Notices<'w> {
-    pub fn new(
-        workflow: &'w Workflow,
-        notifier: Option<Arc<dyn Notifier>>,
-        around: Arc<Surroundings>,
-    ) -> Notices<'w> {
-        let (counts, under_way) = Default::default();
-        Notices { workflow, notifier, around, counts, has_told_of_failure: false, under_way }
+/// Decides who hears of what, in one sitting.
+#[derive(Serialize, Deserialize)]
+pub struct Herald {
+    run_id: String,
+    workflow: String,
+    usual_channels: Vec<String>,
+    counts: HashMap<String, usize>,
+    has_told_of_failure: bool,
+}
+
+impl Herald {
+    pub(crate) fn new(opening: &Opening, config: &Config) -> Herald {
+        Herald {
+            run_id: opening.run_id.clone(),
+            workflow: opening.workflow.display().to_string(),
+            usual_channels: config.notify.default.0.clone(),
+            counts: HashMap::new(),
+            has_told_of_failure: false,
+        }
     }
 
-    /// `record` is committed, so whoever is told can act on it at once.
-    pub fn note(&mut self, record: &Record, report: &Report, machine: &Machine) {
-        let run_id = &report.opening.run_id;
+    /// They are sent once `record` is committed, so that whoever is told can act at once.
+    pub fn posts(&mut self, record: &Record, machine: &Machine) -> Vec<Post> {
+        let Some((step, notice)) = self.notice(record, machine) else { return Vec::new() };
+        let outward = step.into_iter().flat_map(|id| [id, machine.site(id).outermost]);
+        let own = outward
+            .map(|id| &machine.site(id).step().task.error_handling.notification)
+            .find(|it| !it.is_empty());
+        // The run's own progress is its log.
+        let channels =
+            own.unwrap_or(&self.usual_channels).iter().filter(|channel| *channel != "log");
+        let post = |channel: &String| {
+            let count = self.counts.entry(channel.clone()).or_default();
+            *count += 1;
+            let notice = (*count <= MOST_NOTICES).then(|| notice.clone());
+            (*count <= MOST_NOTICES + 1).then(|| Post { channel: channel.clone(), notice })
+        };
+        channels.filter_map(post).collect()
+    }
+
+    fn notice(&mut self, record: &Record, machine: &Machine) -> Option<(Option<StepId>, Notice)> {
+        let run_id = &self.run_id;
         let resume = || format!("aios resume {run_id}");
         let (step, event, news, detail, command) = match record {
             Record::Asked { step, question } => {
                 let deadline =
                     question.deadline.map(|at| at.strftime("Answer by %F %T UTC").to_string());
                 let lines: Vec<_> = question.criteria.iter().cloned().chain(deadline).collect();
-                let command = question.command(run_id, &report[*step].info.id);
+                let command = question.command(run_id, &machine.site(*step).name());
                 (Some(*step), "waiting", "is waiting for a person", lines.join("\n"), command)
             }
             // A failure inside a step is told of once, as that step's.
             Record::Settled(it)
                 if let Some(error) = &it.error
-                    && report[it.step].parent.is_none() =>
+                    && machine.site(it.step).outermost == it.step =>
             {
                 let (news, command) = match it.status {
                     StepStatus::Failed => ("failed", resume()),
@@ -79,7 +103,7 @@ impl<'w> Notices<'w> {
                     StepStatus::Skipped => {
                         ("failed, and was skipped", format!("aios show {run_id}"))
                     }
-                    _ => return,
+                    _ => return None,
                 };
                 self.has_told_of_failure |= it.status == StepStatus::Failed;
                 (Some(it.step), "failed", news, error.clone(), command)
@@ -93,54 +117,30 @@ impl<'w> Notices<'w> {
             Record::Ended { status: RunStatus::Failed, error, .. } if !self.has_told_of_failure => {
                 (None, "failed", "failed", error.clone().unwrap_or_default(), resume())
             }
-            _ => return,
+            _ => return None,
         };
-        let workflow = report.opening.workflow.display().to_string();
         let who = step.map_or("the run".into(), |id| machine.site(id).label());
-        let title = format!("{workflow}: {who} {news}");
-        let step_id = step.map(|id| report[id].info.id.clone());
-        let outward = step.into_iter().flat_map(|id| [id, machine.site(id).outermost]);
-        let own = outward
-            .map(|id| &machine.site(id).step().task.error_handling.notification)
-            .find(|it| !it.is_empty());
-        self.post(
-            own,
-            &Notice {
-                event,
-                run_id: run_id.clone(),
-                workflow,
-                step: step_id,
-                title,
-                detail,
-                command,
-            },
-        );
+        let notice = Notice {
+            event: event.into(),
+            run_id: run_id.clone(),
+            workflow: self.workflow.clone(),
+            step: step.map(|id| machine.site(id).name()),
+            title: format!("{}: {who} {news}", self.workflow),
+            detail,
+            command,
+        };
+        Some((step, notice))
     }
+}
 
-    fn post(&mut self, own: Option<&Vec<String>>, notice: &Notice) {
-        let Some(notifier) = &self.notifier else { return };
-        let channels = own.unwrap_or(&self.workflow.config.notify.default.0);
-        // The run's own progress is its log.
-        for channel in channels.iter().filter(|channel| *channel != "log") {
-            let count = self.counts.entry(channel.clone()).or_default();
-            *count += 1;
-            if *count == MOST_NOTICES + 1 {
-                self.around
-                    .observer
-                    .warn(&format!("{MOST_NOTICES} notifications went by {channel}; no more will"));
-            }
-            if *count > MOST_NOTICES {
-                continue;
-            }
-            let (notifier, around) = (notifier.clone(), self.around.clone());
-            let (channel, notice) = (channel.clone(), notice.clone());
-            self.under_way.spawn(async move {
-                if let Err(why) = notifier.send(channel.clone(), notice).await {
-                    around.observer.warn(
-                        &around.secrets.mask(&format!("cannot notify by {channel}: {why}"), 1024),
-                    );
-                }
-            });
-        }
+impl Post {
+    /// Gives what to warn of, if it did not go.
+    pub async fn send(self, notifier: &dyn Notifier, secrets: &Secrets) -> Option<String> {
+        let Post { channel, notice } = self;
+        let Some(notice) = notice else {
+            return Some(format!("{MOST_NOTICES} notifications went by {channel}; no more will"));
+        };
+        let why = notifier.send(channel.clone(), notice).await.err()?;
+        Some(secrets.mask(&format!("cannot notify by {channel}: {why}"), 1024).into_owned())
     }
 }

@@ -17,6 +17,8 @@ pub(crate) struct Preflight<'p> {
     pub executors: &'p Executors,
     pub settings: &'p Settings,
     pub has_budget: bool,
+    /// Other machines do the work, so what this one lacks is no matter.
+    pub is_remote: bool,
     pub run_inputs: &'p Values,
     /// Empty for a new run.
     pub past: &'p [Past],
@@ -91,7 +93,11 @@ impl Preflight<'_> {
     }
 
     fn lack(&self, work: &Work) -> Option<String> {
-        self.executors.of(work)?.prepare(work, &self.workflow.root).err()
+        self.executors
+            .of(work)
+            .filter(|_| !self.is_remote)?
+            .prepare(work, &self.workflow.root)
+            .err()
     }
 
     /// A step that is not sure to call its model finds out what it lacks if it does.

@@ -1,17 +1,19 @@
 //! What happens in a run. These types are the journal's format: change them only by adding fields
 //! with defaults, or raise the journal's version and migrate.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use aios_plugin_api::{Charge, Values};
-use aios_spec::StepId;
-use aios_spec::model::Phase;
 use aios_spec::plan::Estimate;
+use aios_spec::{Step, StepId};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+pub use crate::check_result::{CheckOutcome, CheckResult, Judge};
+use crate::machine::Machine;
 use crate::people::{Question, Signature};
 use crate::stamp::Stamp;
 pub use crate::step_info::{Contains, StepInfo, Wire};
@@ -86,11 +88,25 @@ pub enum Record {
         step: StepId,
         checks: Vec<CheckResult>,
     },
+    /// A run on Temporal has nothing to do but wait for people. Its sitting goes on.
+    Paused {
+        duration_ms: u64,
+        held_up: Vec<HeldUp>,
+    },
+    /// It takes back the `Paused` before it.
+    Continued,
     Ended {
         status: RunStatus,
         duration_ms: u64,
         error: Option<String>,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeldUp {
+    pub step: StepId,
+    pub status: StepStatus,
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -129,6 +145,9 @@ pub struct Options {
     /// Anything that differs from `aios.lock` is refused.
     #[serde(default)]
     pub locked: bool,
+    /// The address of the Temporal server that runs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub temporal: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -208,9 +227,13 @@ pub struct Produced {
     pub name: String,
     pub persisted: bool,
     pub is_result: bool,
-    /// Stored apart, so that it can be dropped. `None` once it is no longer kept.
-    #[serde(skip)]
+    /// A journal stores it apart, so that it can be dropped. `None` once it is no longer kept.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "even_null")]
     pub value: Option<Arc<Value>>,
+}
+
+fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Arc<Value>>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -258,59 +281,6 @@ impl StepStatus {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CheckResult {
-    pub phase: Phase,
-    pub description: String,
-    pub result: CheckOutcome,
-    /// Nobody, if it is unchecked.
-    pub by: Option<Judge>,
-    pub blocking: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub message: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckOutcome {
-    Passed,
-    Failed,
-    Unchecked,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Judge {
-    Code,
-    Model,
-    Person,
-}
-
-impl CheckResult {
-    pub fn blocks(&self) -> bool {
-        self.blocking && self.result == CheckOutcome::Failed
-    }
-
-    /// One line for each failure that blocks, if there is any.
-    pub(crate) fn objections(checks: &[CheckResult]) -> Option<String> {
-        let lines: Vec<_> =
-            checks.iter().filter(|check| check.blocks()).map(ToString::to_string).collect();
-        (!lines.is_empty()).then(|| lines.join("\n"))
-    }
-}
-
-impl std::fmt::Display for CheckResult {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "{} \"{}\" {}", self.phase, self.description, self.result)?;
-        formatter.write_str(match self.by {
-            Some(Judge::Model) => ", as judged by the model",
-            Some(Judge::Person) => ", as judged by a person",
-            Some(Judge::Code) | None => "",
-        })?;
-        self.message.iter().try_for_each(|message| write!(formatter, ": {message}"))
-    }
-}
-
 macro_rules! display_as_in_json {
     ($($status:ty),*) => {$(
         impl std::fmt::Display for $status {
@@ -324,11 +294,39 @@ macro_rules! display_as_in_json {
 display_as_in_json!(RunStatus, StepStatus, CheckOutcome);
 
 impl Record {
+    /// The step whose question is open from here on.
+    pub fn asker(&self) -> Option<StepId> {
+        if let Record::Asked { step, .. } | Record::StillWaiting { step } = self {
+            Some(*step)
+        } else {
+            None
+        }
+    }
+
+    /// The machine reads no files, so it leaves the stamps of the steps that it enters empty.
+    pub(crate) fn add_stamps(&mut self, machine: &Machine, stamp: impl Fn(&Step) -> Stamp) {
+        if let Record::Entered { first, steps, .. } = self {
+            let steps = steps.iter_mut().zip(&machine.site(*first).plan.steps);
+            steps
+                .filter(|(_, step)| step.nest.is_none())
+                .for_each(|(info, step)| info.stamp = stamp(step));
+        }
+    }
+    pub(crate) fn without_values(&self) -> Cow<'_, Record> {
+        let mut record = Cow::Borrowed(self);
+        if let Record::Settled(_) | Record::Asked { .. } | Record::Held { .. } = self {
+            match record.to_mut() {
+                Record::Settled(it) => it.outputs.iter_mut().for_each(|it| it.value = None),
+                Record::Asked { question, .. } | Record::Held { question, .. } => {
+                    (question.inputs, question.outputs) = Default::default()
+                }
+                _ => {}
+            }
+        }
+        record
+    }
     /// Every text in it that a script, a check or a model could have had a hand in.
     pub(crate) fn messages(&mut self) -> Vec<&mut String> {
-        fn of_checks(checks: &mut [CheckResult]) -> impl Iterator<Item = &mut String> {
-            checks.iter_mut().filter_map(|check| check.message.as_mut())
-        }
         match self {
             Record::Opened(_)
             | Record::Reset { .. }
@@ -337,16 +335,18 @@ impl Record {
             | Record::Charged { .. }
             | Record::Withdrawn { .. }
             | Record::StillWaiting { .. }
-            | Record::Answered { .. } => Vec::new(),
+            | Record::Answered { .. }
+            | Record::Paused { .. }
+            | Record::Continued => Vec::new(),
             Record::Asked { question, .. } | Record::Held { question, .. } => {
                 let Question { checks, note, course, .. } = &mut **question;
-                of_checks(checks).chain(note).chain(&mut course.error).collect()
+                CheckResult::messages(checks).chain(note).chain(&mut course.error).collect()
             }
             Record::TryFailed { error, .. } => vec![error],
             Record::Settled(Settlement { error, checks, .. }) => {
-                of_checks(checks).chain(error).collect()
+                CheckResult::messages(checks).chain(error).collect()
             }
-            Record::Accepted { checks, .. } => of_checks(checks).collect(),
+            Record::Accepted { checks, .. } => CheckResult::messages(checks).collect(),
             Record::Ended { error, .. } => error.iter_mut().collect(),
         }
     }

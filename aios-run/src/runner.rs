@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
-use std::path::PathBuf;
+
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +12,7 @@ use aios_spec::plan::RunInputUse;
 use aios_spec::{Plan, Step, Workflow};
 use futures_util::FutureExt;
 use jiff::Timestamp;
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::cost::Meter;
@@ -22,13 +23,15 @@ use crate::inputs::{self, Given, RunInputs};
 use crate::jobs::{Sitting, Surroundings, idempotency_key};
 use crate::machine::{Machine, Past, Settings};
 use crate::models::Models;
-use crate::notices::{Notices, Notifier};
+use crate::notices::{Herald, Notifier};
 use crate::observer::Observer;
 use crate::preflight::Preflight;
 use crate::record::{Opening, Options, Record, RunStatus, StepInfo};
 use crate::recording::Recording;
+use crate::remote;
 use crate::report::Report;
-use crate::resume::{Changes, Resumption, find_step, resumption};
+use crate::resume::{Changes, Generations, Resumption, find_step, resumption};
+use crate::scribe::Scribe;
 use crate::secrets::Secrets;
 use crate::stamp::{Change, Contents, Stamp, hash_value};
 use crate::store::{Claim, RunFolder, Store};
@@ -43,12 +46,23 @@ pub struct Run<'w> {
     options: Options,
     settings: Settings,
     recording: Option<Recording>,
-    inputs: RunInputs,
+    pub(crate) inputs: RunInputs,
     secrets: Secrets,
     contents: Contents,
     steps: Vec<StepInfo>,
     claim: Option<Claim>,
     resumption: Resumption,
+}
+
+pub(crate) struct Opened<'w> {
+    pub workflow: &'w Workflow,
+    executors: Executors,
+    pub contents: Contents,
+    pub generations: Generations,
+    pub opening: Opening,
+    pub reset: Option<Record>,
+    pub machine: Machine<'w>,
+    pub scribe: Scribe,
 }
 
 impl<'w> Run<'w> {
@@ -116,7 +130,11 @@ impl<'w> Run<'w> {
         let processors = || std::thread::available_parallelism().map_or(1, usize::from);
         let (recorded, recorded_inside) = replayed.transpose()?.unwrap_or_default();
         let settings = Settings {
-            slots: options.jobs.unwrap_or_else(processors),
+            slots: if options.temporal.is_some() {
+                remote::window(&options)
+            } else {
+                options.jobs.unwrap_or_else(processors)
+            },
             refresh_cache: options.no_cache,
             allow_unchecked: options.allow_unchecked,
             models: Models::choose(workflow, &options),
@@ -140,17 +158,58 @@ impl<'w> Run<'w> {
         })
     }
 
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     fn preflight(&self) -> Vec<String> {
         let Run { workflow, executors, settings, options, inputs, resumption, .. } = self;
         let (has_budget, run_inputs, past) =
             (options.budget_usd.is_some(), &inputs.all, &resumption.past);
-        Preflight { workflow, executors, settings, has_budget, run_inputs, past }.problems()
+        let is_remote = options.temporal.is_some();
+        let mut problems =
+            Preflight { workflow, executors, settings, has_budget, is_remote, run_inputs, past }
+                .problems();
+        problems.extend(
+            is_remote
+                .then(|| remote::obstacles(&workflow.plan, &settings.models))
+                .into_iter()
+                .flatten(),
+        );
+        problems
     }
 
     fn refuse(&self, problems: &[String]) -> Result<(), Error> {
         Error::unless_empty(
             problems.iter().map(|it| self.secrets.mask(it, 1024).into_owned()).collect(),
         )
+    }
+
+    /// Takes the run's folder, and sets all up for the first step. It records nothing yet.
+    pub(crate) fn open(self, observer: Arc<dyn Observer>) -> Result<Opened<'w>, Error> {
+        let Run {
+            workflow, executors, options, settings, inputs, secrets, contents, steps, ..
+        } = self;
+        let Resumption { past, generations, reset, warnings, .. } = self.resumption;
+        let claim =
+            self.claim.map_or_else(|| Store::of(&workflow.root).create_run()?.claim_new(), Ok)?;
+        warnings.iter().for_each(|warning| observer.warn(warning));
+        if claim.report.status == RunStatus::Interrupted {
+            end_leftovers(&claim)?;
+        }
+        let opening = Opening {
+            run_id: claim.folder.id.clone(),
+            at: Timestamp::now(),
+            workflow: workflow.name().into(),
+            inputs: inputs.given,
+            options,
+            estimate: workflow.plan.estimate(),
+            state_file: workflow.plan.state_file.clone(),
+            steps,
+        };
+        let machine = Machine::new(&workflow.plan, settings, inputs.all, past);
+        let scribe = Scribe::new(claim, self.recording, Arc::new(secrets), observer);
+        Ok(Opened { workflow, executors, contents, generations, opening, reset, machine, scribe })
     }
 
     /// Runs to the end, or until `interrupt` completes and every process has been ended.
@@ -160,29 +219,28 @@ impl<'w> Run<'w> {
         notifier: Option<Arc<dyn Notifier>>,
         interrupt: impl Future<Output = ()>,
     ) -> Result<(RunFolder, Report), Error> {
-        let Run {
-            workflow, executors, options, settings, inputs, secrets, contents, steps, ..
-        } = self;
-        let Resumption { past, generations, times_redone, reset, warnings, .. } = self.resumption;
-        let (plan, store) = (&workflow.plan, Store::of(&workflow.root));
-        let mut claim = self.claim.map_or_else(|| store.create_run()?.claim_new(), Ok)?;
-        warnings.iter().for_each(|warning| observer.warn(warning));
-        if claim.report.status == RunStatus::Interrupted {
-            end_leftovers(&claim)?;
-        }
-
-        let (root, folder) = (workflow.root.clone(), claim.folder.clone());
-        let path: PathBuf = workflow.path.strip_prefix(&root).unwrap_or(&workflow.path).into();
-        let machine = Machine::new(plan, settings, inputs.all, past);
-        let (meter, charges) = Meter::new(options.budget_usd, claim.report.cost());
-        let stop = CancellationToken::new();
+        let Opened {
+            workflow,
+            executors,
+            contents,
+            generations,
+            opening,
+            reset,
+            machine,
+            mut scribe,
+        } = self.open(observer.clone())?;
+        let (plan, Opening { options, steps, .. }) = (&workflow.plan, &opening);
+        let (root, folder) = (workflow.root.clone(), scribe.claim.folder.clone());
+        let (meter, charges) =
+            Meter::new(options.budget_usd, scribe.claim.report.cost().known_part());
+        let (stop, cache) = (CancellationToken::new(), Store::of(&root).cache());
         let askers = plan.ids().filter(|id| plan[*id].may_ask_a_person());
+        let (secrets, contents) = (scribe.secrets.clone(), Arc::new(contents));
         let sitting = Sitting {
             config: &workflow.config,
             contracts: RefCell::default(),
-            workflow: path.display().to_string(),
+            workflow: opening.workflow.display().to_string(),
             generations,
-            times_redone,
             definitions: Stamp::of_files(steps.iter().map(|step| &step.stamp)),
             stamps: RefCell::new(
                 askers
@@ -190,7 +248,7 @@ impl<'w> Run<'w> {
                     .collect(),
             ),
             output_folder: folder.output_folder(options.out.as_deref()),
-            cache: store.cache(),
+            cache: &cache,
             is_cache_broken: Cell::new(false),
             end_waits: stop.child_token(),
             stop,
@@ -204,31 +262,21 @@ impl<'w> Run<'w> {
                 contents,
             }),
         };
-        let opening = Opening {
-            run_id: claim.folder.id.clone(),
-            at: Timestamp::now(),
-            workflow: path,
-            inputs: inputs.given,
-            options,
-            estimate: plan.estimate(),
-            state_file: plan.state_file.clone(),
-            steps,
-        };
 
+        let herald = Herald::new(&opening, &workflow.config);
+        let mut sidelines = Sidelines { charges, herald, notifier, notifications: JoinSet::new() };
         let records = [Record::Opened(Box::new(opening))].into_iter().chain(reset).collect();
-        let notices = Notices::new(workflow, notifier, sitting.around.clone());
-        let mut sidelines = Sidelines { charges, notices, recording: self.recording };
         let mut interrupt = pin!(interrupt.fuse());
-        let driver = Driver::new(&sitting, machine, &mut claim, &mut sidelines);
+        let driver = Driver::new(&sitting, machine, &mut scribe, &mut sidelines);
         let result = driver.drive(records, interrupt.as_mut()).await;
+        let saved = scribe.save_recording();
         // Interpreters exit while the journal closes. The lock must outlast both.
-        let Claim { folder, report, journal, lock } = claim;
+        let Claim { folder, report, journal, lock } = scribe.claim;
         tokio::join!(biased; sitting.around.executors.finish(), async { drop(journal) });
         drop(lock);
-        let saved = sidelines.recording.as_mut().map_or(Ok(()), |it| it.save(&report));
         tokio::select! {
             biased;
-            _ = sidelines.notices.under_way.join_all() => {}
+            _ = sidelines.notifications.join_all() => {}
             () = interrupt => {}
             () = tokio::time::sleep(LAST_WORDS), if report.status == RunStatus::Cancelled => {}
         }

@@ -82,7 +82,13 @@ impl Stamp {
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.0.keys().filter_map(|part| part.strip_prefix(FILE)).map(Path::new)
+        self.hashed_files().map(|(path, _)| path)
+    }
+
+    pub fn hashed_files(&self) -> impl Iterator<Item = (&Path, &str)> {
+        self.0
+            .iter()
+            .filter_map(|(part, hash)| Some((Path::new(part.strip_prefix(FILE)?), hash.as_str())))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -94,7 +100,7 @@ impl Stamp {
     }
 
     /// The same, with each of these files as it is now.
-    pub(crate) fn with_files(mut self, paths: &[PathBuf], contents: &Contents) -> Stamp {
+    pub fn with_files(mut self, paths: &[PathBuf], contents: &Contents) -> Stamp {
         paths.iter().for_each(|path| self.add_file(path, contents.hash(path)));
         self
     }
@@ -103,7 +109,7 @@ impl Stamp {
         self.files().map(PathBuf::from).collect()
     }
 
-    pub(crate) fn key(&self) -> [u8; 32] {
+    pub fn key(&self) -> [u8; 32] {
         let parts = self.0.iter().flat_map(|(part, hash)| [part, "\0", hash, "\0"]);
         blake3::hash(parts.collect::<String>().as_bytes()).into()
     }
@@ -158,19 +164,34 @@ fn short(hash: blake3::Hash) -> String {
 }
 
 /// Hashes files and folders under the project root, and remembers those that have not changed.
-pub(crate) struct Contents {
+pub struct Contents {
     root: PathBuf,
     known: Mutex<HashMap<PathBuf, (Identity, String)>>,
+    /// These are taken on trust, and not looked at.
+    given: Stamp,
 }
 
 type Identity = (u64, u64, i64, i64);
 
 impl Contents {
     pub fn new(root: &Path) -> Contents {
-        Contents { root: root.into(), known: Mutex::default() }
+        Contents { root: root.into(), known: Mutex::default(), given: Stamp::default() }
+    }
+
+    /// For a machine that does not have the files.
+    pub fn as_in(given: Stamp) -> Contents {
+        Contents { given, ..Contents::new("".as_ref()) }
     }
 
     pub fn hash(&self, path: &Path) -> String {
+        if !self.given.is_empty() {
+            return self
+                .given
+                .0
+                .get(&format!("{FILE}{}", path.display()))
+                .cloned()
+                .unwrap_or_default();
+        }
         self.try_hash(&self.root.join(path))
             .unwrap_or_else(|error| format!("unreadable: {}", error.kind()))
     }
@@ -216,6 +237,6 @@ impl Contents {
     }
 }
 
-pub(crate) fn hash_content(path: &Path) -> io::Result<String> {
+pub fn hash_content(path: &Path) -> io::Result<String> {
     Ok(short(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize()))
 }

@@ -30,6 +30,13 @@ pub struct Workflow {
     pub plan: Plan,
 }
 
+impl Workflow {
+    /// Its path from the root.
+    pub fn name(&self) -> &Path {
+        self.path.strip_prefix(&self.root).unwrap_or(&self.path)
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("{path} does not exist")]
 pub struct LoadError {

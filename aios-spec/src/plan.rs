@@ -50,6 +50,8 @@ pub struct Step {
     pub feeds: Vec<Feed>,
     /// One for each of the task's outputs: whether it is part of the run's result.
     pub results: Vec<bool>,
+    /// Whether another step takes one of its inputs.
+    pub lends_inputs: bool,
     /// For each name that it puts in the state, the step that did so before it.
     pub replaces: BTreeMap<String, StepId>,
     /// What a Worker runs.
@@ -316,6 +318,11 @@ impl Step {
     pub fn second_executor(&self) -> Option<ExecutorKind> {
         let second = self.task.executors().nth(1);
         second.filter(|second| *second != ExecutorKind::Worker || self.work.is_some())
+    }
+
+    pub fn has_paths(&self) -> bool {
+        self.task.inputs.iter().any(|it| it.ty.has_paths())
+            || self.task.outputs.iter().any(|it| it.ty.has_paths())
     }
 
     pub fn rolls_back(&self) -> bool {

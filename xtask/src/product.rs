@@ -20,7 +20,13 @@ impl Aios {
         let mut messages =
             serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>().flatten();
         let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
-        Ok(Aios(binary.context("cargo named no binary")?))
+        let binary = binary.context("cargo named no binary")?;
+        // It is kept apart, as a build with other features would take its place.
+        let kept = binary.with_file_name(["xtask-with", &features.concat()].join("-")).join("aios");
+        fs::create_dir_all(kept.with_file_name(""))?;
+        let _ = fs::remove_file(&kept);
+        fs::hard_link(binary, &kept)?;
+        Ok(Aios(kept))
     }
 
     /// The one at `given`, or else the release build.
@@ -98,6 +104,12 @@ impl<'a> Project<'a> {
 
     pub fn json(&self, arguments: &[&str]) -> anyhow::Result<Value> {
         printed_json(self.aios(arguments)?)
+    }
+
+    /// The exit code, and the report that `--json` gives.
+    pub fn outcome(&self, arguments: &[&str]) -> anyhow::Result<(Option<i32>, Value)> {
+        let output = self.aios(&[arguments, &["--json"]].concat())?;
+        Ok((output.status.code(), printed_json(output)?))
     }
 
     pub fn run(&self, options: &[&str]) -> anyhow::Result<Value> {

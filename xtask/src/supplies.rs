@@ -165,7 +165,16 @@ impl Service {
         command: impl FnOnce(u16) -> &'c mut Command,
         is_ready: impl Fn(&str) -> bool,
     ) -> Result<Service> {
-        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        Service::start_at(None, folder, command, is_ready)
+    }
+
+    pub fn start_at<'c>(
+        port: Option<u16>,
+        folder: &Path,
+        command: impl FnOnce(u16) -> &'c mut Command,
+        is_ready: impl Fn(&str) -> bool,
+    ) -> Result<Service> {
+        let port = TcpListener::bind(("127.0.0.1", port.unwrap_or(0)))?.local_addr()?.port();
         let path = folder.join(format!("service-{port}.log"));
         let log = File::create(&path)?;
         let command = command(port)

@@ -1,6 +1,7 @@
 //! The command line. These comments are its help text.
 
 mod tasks;
+mod temporal;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use unicode_normalization::UnicodeNormalization;
 
 pub use tasks::{Hook, Task, TaskCommand};
+pub use temporal::{Cancel, Server, Worker};
 
 const EXIT_CODES: &str = "Exit codes: 0 succeeded; 1 failed; 2 nothing ran, because the call, the workflow \
     or the inputs are wrong; 3 waiting for a person; 130 interrupted.";
@@ -64,6 +66,10 @@ pub enum Command {
         #[arg(long, default_value_t, hide_default_value = true)]
         port: u16,
     },
+    /// Do the steps of this project's runs on Temporal
+    Worker(Worker),
+    /// Cancel a run on Temporal
+    Cancel(Cancel),
     /// Remove old runs and cache entries, but no run that is live or waits for a person
     Clean(Clean),
     /// Work through a task list, whose tasks are done only when the disk says so
@@ -239,6 +245,8 @@ pub struct Answer {
     /// Answer only if the step is still asking the question with this id
     #[arg(long, value_name = "ID")]
     pub question: Option<String>,
+    #[command(flatten)]
+    pub server: Server,
 }
 
 #[derive(clap::Args)]
@@ -286,6 +294,11 @@ pub struct Running {
     #[arg(long)]
     pub locked: bool,
     #[command(flatten)]
+    pub server: Server,
+    /// Leave the run to Temporal, and print its id
+    #[arg(long)]
+    pub detach: bool,
+    #[command(flatten)]
     pub reports: Reports,
 }
 
@@ -303,6 +316,8 @@ pub struct Runs {
 pub struct Show {
     /// The run's id, or its start or end [default: the latest run]
     pub run: Option<String>,
+    #[command(flatten)]
+    pub server: Server,
     #[command(flatten)]
     pub reports: Reports,
 }

@@ -5,11 +5,11 @@ use anyhow::bail;
 
 use crate::args::Answer;
 use crate::exit::Exit;
-use crate::{load, summary, terminal};
+use crate::{load, remote, summary, terminal};
 
-pub fn answer(Answer { run, step, values, by, question }: Answer) -> anyhow::Result<Exit> {
+pub fn answer(Answer { run, step, values, by, question, server }: Answer) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
-    let folder = store.find(Some(&run))?;
+    let folder = remote::find(&store, Some(&run), server.temporal.as_deref(), true)?;
     let report = folder.report()?;
     let path = store.root().join(&report.opening.workflow);
     let workflow = load::runnable(&path, &report.opening.options)?;
@@ -22,7 +22,28 @@ pub fn answer(Answer { run, step, values, by, question }: Answer) -> anyhow::Res
         );
     }
     form.submit(load::given(&values)?, by.unwrap_or_else(crate::form::who))?;
+    let address = server
+        .temporal
+        .as_ref()
+        .or(report.opening.options.temporal.as_ref())
+        .filter(|_| report.is_under_way());
+    let ours = folder.answerer(&form.question);
+    address.map(|it| remote::send_answer(&folder, &workflow, it, &form.question.id)).transpose()?;
     let next = match form.is_taken_up()? {
+        true if address.is_some()
+            && !folder
+                .report()?
+                .steps
+                .iter()
+                .flat_map(|it| &it.answers)
+                .any(|it| Some(it) == ours.as_ref()) =>
+        {
+            bail!(
+                "{label} was closed before this answer reached it; `aios show {}` shows how",
+                folder.id
+            )
+        }
+        false if address.is_some() => "Temporal has it, and a worker will take it up.".to_owned(),
         true => "The run has taken it up.".to_owned(),
         false => format!("Next: aios resume {}{}", folder.id, summary::project_flag(store.root())),
     };

@@ -9,7 +9,7 @@ use crate::args::{Runs, Show};
 use crate::exit::Exit;
 use crate::json::RunJson;
 use crate::terminal::{self, Stream, indented};
-use crate::{question, summary, words};
+use crate::{question, remote, summary, words};
 
 /// With more steps than this inside others, only the unfinished ones are shown.
 const MOST_FINISHED_INSIDE: usize = 200;
@@ -61,7 +61,7 @@ fn table(summaries: &[Summary]) -> String {
 
 pub fn show(args: &Show) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
-    let folder = store.find(args.run.as_deref())?;
+    let folder = remote::find(&store, args.run.as_deref(), args.server.temporal.as_deref(), false)?;
     let report = folder.report()?;
     crate::ci::write_reports(&report, store.root(), &args.reports)?;
     if args.reports.json {

@@ -1,28 +1,19 @@
 //! `aios run` and `aios resume`
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
-use aios_contract::Foreman;
-use aios_exec_agente::Agente;
-use aios_exec_clone::Emulator;
-use aios_exec_worker::Worker;
 use aios_notify::Channels;
-use aios_plugin_host::Host;
-use aios_run::{Executors, Models, Options, Report, Run, RunFolder, RunStatus, Store};
+use aios_run::{Options, Run, RunStatus, Store};
 use aios_spec::Workflow;
-use aios_spec::model::ExecutorKind;
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use crate::args::{self, Reports, Running};
+use crate::args::{self, Running};
 use crate::draw::Drawing;
 use crate::exit::Exit;
-use crate::json::RunJson;
-use crate::progress::Progress;
-use crate::terminal::{self, Stream};
-use crate::{ci, form, load, runtime, signals, summary};
+use crate::session::{Session, conclude};
+use crate::{executors, form, load, remote, runtime, terminal};
 
 pub fn run(args::Run { path, dry_run, targets, running }: args::Run) -> anyhow::Result<Exit> {
     let options = Options { targets: targets.names, ..options(&running, &Options::default())? };
@@ -33,7 +24,7 @@ pub fn run(args::Run { path, dry_run, targets, running }: args::Run) -> anyhow::
     if !dry_run && form::keyboard::is_at_hand() {
         form::ask_for_inputs(&workflow, &mut given);
     }
-    let run = Run::prepare(&workflow, executors(&workflow, &options)?, given, options)?;
+    let run = Run::prepare(&workflow, executors::of(&workflow, &options)?, given, options)?;
     if dry_run {
         rehearse(&workflow, running.reports.json)
     } else {
@@ -43,7 +34,8 @@ pub fn run(args::Run { path, dry_run, targets, running }: args::Run) -> anyhow::
 
 pub fn resume(args::Resume { run, from, running }: args::Resume) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
-    let claim = store.find(run.as_deref())?.claim()?;
+    let mut claim =
+        remote::find(&store, run.as_deref(), running.server.temporal.as_deref(), true)?.claim()?;
     let (report, values) = (&claim.report, &running.values);
     let changes_inputs = !values.input.is_empty() || values.inputs.is_some();
     if report.status == RunStatus::Succeeded && from.is_empty() && !changes_inputs {
@@ -59,7 +51,20 @@ pub fn resume(args::Resume { run, from, running }: args::Resume) -> anyhow::Resu
     else {
         return nothing_left(running.reports.json);
     };
-    let executors = executors(&workflow, &options)?;
+    if options.temporal.is_some() {
+        let is_the_same = options
+            == Options { temporal: options.temporal.clone(), ..report.opening.options.clone() };
+        match remote::carry_on(
+            claim,
+            &workflow,
+            &running,
+            changes_inputs || !from.is_empty() || !is_the_same,
+        )? {
+            Ok(exit) => return Ok(exit),
+            Err(idle) => claim = *idle,
+        }
+    }
+    let executors = executors::of(&workflow, &options)?;
     let run =
         Run::prepare_resumed(&workflow, executors, load::given(values)?, options, claim, &from)?;
     execute(run, &workflow, &running)
@@ -78,6 +83,10 @@ fn workflow(
         options.replay.is_none(),
         "a task list is proved against the disk, so it cannot be replayed"
     );
+    anyhow::ensure!(
+        options.temporal.is_none(),
+        "a task list is proved against one disk, so it cannot run on Temporal"
+    );
     load::list_as_workflow(path, earlier, &options.targets)
 }
 
@@ -91,29 +100,16 @@ fn nothing_left(as_json: bool) -> anyhow::Result<Exit> {
     Ok(Exit::Succeeded)
 }
 
-fn executors(workflow: &Workflow, options: &Options) -> anyhow::Result<Executors> {
-    let config = &workflow.config;
-    let agente = Arc::new(Agente::new(config.clone(), options.jobs));
-    if load::is_task_list(&workflow.path) {
-        let model = Models::choose(workflow, options).first().cloned().unwrap_or_default();
-        let foreman = Foreman::new(load::board(&workflow.path)?, agente, model)?;
-        return Ok(Executors::default().with_plugin(Foreman::NAME, Arc::new(foreman)));
-    }
-    let plugins = Arc::new(Host::new(config.clone()));
-    Ok(Executors::default()
-        .with(ExecutorKind::Worker, Arc::new(Worker::new(config.interpreters())))
-        .with(ExecutorKind::Clone, Arc::new(Emulator::new(agente.clone(), plugins.clone())))
-        .with(ExecutorKind::Agente, agente)
-        .with_plugin_host(plugins))
-}
-
 /// A resumed run keeps the options that it began with, unless they are given anew.
 fn options(running: &Running, earlier: &Options) -> anyhow::Result<Options> {
     let path = |given: &Option<PathBuf>, earlier: &Option<PathBuf>| {
         let path = given.as_ref().or(earlier.as_ref()).map(std::path::absolute);
         path.transpose().context("an option has an empty path")
     };
+    let temporal = running.server.temporal.clone().or(earlier.temporal.clone());
+    anyhow::ensure!(temporal.is_some() || !running.detach, "`--detach` needs `--temporal ADDRESS`");
     Ok(Options {
+        temporal,
         jobs: running.jobs.map(usize::from).or(earlier.jobs),
         no_cache: running.no_cache || earlier.no_cache,
         allow_unchecked: running.allow_unchecked || earlier.allow_unchecked,
@@ -145,48 +141,13 @@ fn rehearse(workflow: &Workflow, as_json: bool) -> anyhow::Result<Exit> {
 }
 
 fn execute(run: Run, workflow: &Workflow, running: &Running) -> anyhow::Result<Exit> {
-    let runtime = runtime::new()?;
-    let interrupt = runtime.block_on(async { signals::listen() })?;
-    let (caller, calls) = mpsc::channel();
-    let has_forms = form::keyboard::is_at_hand();
-    let progress = Arc::new(Progress::new(has_forms.then_some(caller), running.wait));
-    let notifier = Arc::new(Channels(workflow.config.notify.clone()));
-    let ended = std::thread::scope(|threads| {
-        if has_forms {
-            threads.spawn(|| form::attend(calls, workflow, &progress));
-        }
-        let ended = runtime.block_on(run.execute(progress.clone(), Some(notifier), interrupt));
-        progress.close_forms();
-        ended
-    });
-    progress.finish();
-    // A look-up of a host's name, or a native plugin, cannot be stopped, and must not hold up the exit.
-    runtime.shutdown_background();
-    // From here on steps may have run, so no failure may claim that nothing did.
-    let concluded = ended
-        .map_err(anyhow::Error::from)
-        .and_then(|(folder, report)| conclude(&report, &folder, &workflow.root, &running.reports));
-    Ok(concluded.inspect_err(terminal::report_error).unwrap_or(Exit::Failed))
-}
-
-fn conclude(
-    report: &Report,
-    folder: &RunFolder,
-    root: &Path,
-    reports: &Reports,
-) -> anyhow::Result<Exit> {
-    let on_terminal = std::io::stdout().is_terminal();
-    if reports.json {
-        terminal::print_json(&RunJson::of(report, folder))?;
-    } else if report.status == RunStatus::Succeeded
-        && let Some(results) = summary::results(report)
-    {
-        terminal::print_text(&if on_terminal {
-            format!("\n{}", terminal::plain(&results))
-        } else {
-            results
-        })?;
+    if run.options().temporal.is_some() {
+        return remote::submit(run, workflow, running);
     }
-    terminal::tell(&format!("\n{}", summary::closing(report, folder, root, Stream::Stderr)));
-    ci::write_reports(report, root, reports).map(|()| report.status.into())
+    let session = Session::new(runtime::new()?, running)?;
+    let (progress, notifier) =
+        (session.progress.clone(), Arc::new(Channels(workflow.config.notify.clone())));
+    Ok(session.attend(workflow, async |interrupt| {
+        Ok(run.execute(progress, Some(notifier), interrupt).await?)
+    }))
 }

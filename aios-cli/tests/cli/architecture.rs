@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::project::repository;
 
-const MAY_USE: [(&str, &[&str]); 15] = [
+const MAY_USE: [(&str, &[&str]); 16] = [
     ("aios-plugin", &[]),
     ("aios-http", &[]),
     ("aios-scripted", &[]),
@@ -20,6 +20,7 @@ const MAY_USE: [(&str, &[&str]); 15] = [
     ("aios-exec-agente", &["aios-http", "aios-process", "aios-plugin-api", "aios-spec"]),
     ("aios-plugin-host", &["aios-http", "aios-plugin", "aios-plugin-api", "aios-spec"]),
     ("aios-exec-clone", &["aios-js", "aios-plugin", "aios-plugin-api"]),
+    ("aios-temporal", &["aios-run", "aios-spec"]),
     ("aios-web", &["aios-plugin-api", "aios-run", "aios-spec"]),
     ("aios-notify", &["aios-http", "aios-plugin-api", "aios-run", "aios-spec"]),
 ];

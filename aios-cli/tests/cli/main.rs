@@ -25,6 +25,7 @@ mod judges;
 mod loops;
 mod manual;
 mod notifications;
+mod on_temporal;
 mod page;
 mod plugins;
 mod processes;

@@ -11,10 +11,13 @@ use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
+use crate::on_temporal::Worker;
+
 const OUTSIDE: [&str; 7] =
     ["AIOS_", "ANTHROPIC_", "OLLAMA_", "OPENAI_", "OPENROUTER_", "SLACK_", "SMTP_"];
 
 pub struct Project {
+    worker: Worker,
     folder: TempDir,
     environment: Vec<(String, String)>,
 }
@@ -49,7 +52,11 @@ pub fn repository() -> &'static Path {
 
 impl Project {
     pub fn empty() -> Project {
-        Project { folder: tempfile::tempdir().unwrap(), environment: Vec::new() }
+        Project {
+            worker: Worker::default(),
+            folder: tempfile::tempdir().unwrap(),
+            environment: Vec::new(),
+        }
     }
 
     pub fn of(steps: &[String]) -> Project {
@@ -130,6 +137,9 @@ impl Project {
         }
         command.envs(self.environment.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if arguments.first() == Some(&"run") {
+            self.worker.take_over(&mut command, || self.command(&[]));
+        }
         command
     }
 

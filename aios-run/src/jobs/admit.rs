@@ -1,13 +1,13 @@
 //! Whether a step may start.
 
 use aios_plugin_api::Values;
-use aios_spec::StepId;
 use aios_spec::model::Phase;
 use aios_spec::plan::{Described, Nest, Repetition};
+use aios_spec::{FileKind, StepId};
 use serde_json::Value;
 
 use super::{Jobs, Scope};
-use crate::machine::{Admission, Answer};
+use crate::machine::{Admission, Answer, Site};
 use crate::record::CheckResult;
 use crate::values::to_object;
 
@@ -30,7 +30,7 @@ impl Jobs<'_> {
         if let Some(condition) = self.condition_that_holds(id, &scope).await? {
             return Ok(Admission::Skipped(condition));
         }
-        self.check_input_types(id, inputs)?;
+        check_input_types(&self.site, inputs, |path, kind| self.exists(path, kind))?;
         for (_, schema) in
             self.plan[id].schemas.iter().filter(|(about, _)| *about == Described::Inputs)
         {
@@ -76,20 +76,35 @@ impl Jobs<'_> {
         };
         Ok(self.evaluate(id, condition, scope, None).await? == Value::Bool(true))
     }
+}
 
-    fn check_input_types(&self, id: StepId, inputs: &Values) -> Result<(), String> {
-        let problems = self.plan[id].task.inputs.iter().filter_map(|input| {
-            let problem = match inputs.get(&*input.name) {
-                Some(value) => input
-                    .ty
-                    .check(value, &self.plan.schemas, &mut |path, kind| self.exists(path, kind))
-                    .err()?,
-                None if input.required => "is required, and has no value".to_owned(),
-                None => return None,
-            };
-            Some(format!("the input `{}` {problem}", input.name))
-        });
-        let problems: Vec<_> = problems.collect();
-        if problems.is_empty() { Ok(()) } else { Err(problems.join("\n")) }
-    }
+/// The admission of a step that has no code to run for it, and no file to look at.
+pub(crate) fn admit_unseen(site: &Site, inputs: &Values) -> Option<Answer> {
+    let step = site.step();
+    let is_plain = step.skips.is_empty()
+        && step.gates(Phase::Input).chain(step.gates(Phase::Pre)).next().is_none()
+        && step.schemas.iter().all(|(about, _)| *about != Described::Inputs)
+        && step.task.inputs.iter().all(|input| !input.ty.has_paths());
+    let admission = || {
+        check_input_types(site, inputs, |_, _| false)
+            .map_or_else(Admission::Refused, |()| Admission::Granted)
+    };
+    is_plain.then(|| Answer::Admitted { checks: Vec::new(), admission: admission() })
+}
+
+fn check_input_types(
+    site: &Site,
+    inputs: &Values,
+    mut exists: impl FnMut(&str, FileKind) -> bool,
+) -> Result<(), String> {
+    let problems = site.step().task.inputs.iter().filter_map(|input| {
+        let problem = match inputs.get(&*input.name) {
+            Some(value) => input.ty.check(value, &site.plan.schemas, &mut exists).err()?,
+            None if input.required => "is required, and has no value".to_owned(),
+            None => return None,
+        };
+        Some(format!("the input `{}` {problem}", input.name))
+    });
+    let problems: Vec<_> = problems.collect();
+    if problems.is_empty() { Ok(()) } else { Err(problems.join("\n")) }
 }

@@ -6,7 +6,7 @@ use aios_plugin_api::{Prompt, Values, Work};
 use aios_spec::StepId;
 
 use super::{Jobs, in_background};
-use crate::machine::Answer;
+use crate::machine::{Answer, Site};
 use crate::record::CheckResult;
 use crate::stamp::{Change, Stamp, hash_value};
 use crate::store::{Cache, CacheEntry};
@@ -32,7 +32,8 @@ impl Jobs<'_> {
         let Some(CacheEntry { outputs, files, verdicts, .. }) =
             self.using_cache(|cache| cache.entry(&stamp))
         else {
-            let latest = self.using_cache(|cache| cache.latest_stamp(&self.cache_name()));
+            let latest = self
+                .using_cache(|cache| cache.latest_stamp(&cache_name(&self.workflow, &self.site)));
             let changes =
                 latest.as_ref().map(|latest| stamp.changes(latest)).filter(|it| !it.is_empty());
             let reason =
@@ -64,7 +65,7 @@ impl Jobs<'_> {
         self.using_cache(|cache| {
             cache
                 .store(
-                    &self.cache_name(),
+                    &cache_name(&self.workflow, &self.site),
                     stamp,
                     &CacheEntry { outputs, files, verdicts, stored_at: jiff::Timestamp::now() },
                 )
@@ -84,19 +85,19 @@ impl Jobs<'_> {
         in_background(move || stamp.with_files(&paths, &around.contents)).await
     }
 
-    fn cache_name(&self) -> String {
-        format!("{}#{}", self.workflow, self.site.name())
-    }
-
     /// A run is only slower without its cache, so after any trouble it goes on without.
     fn using_cache<T>(&self, work: impl FnOnce(&Cache) -> Result<Option<T>, String>) -> Option<T> {
         if self.is_cache_broken.get() {
             return None;
         }
-        work(&self.cache).unwrap_or_else(|why| {
+        work(self.cache).unwrap_or_else(|why| {
             self.is_cache_broken.set(true);
             self.around.observer.warn(&why);
             None
         })
     }
+}
+
+pub(crate) fn cache_name(workflow: &str, site: &Site) -> String {
+    format!("{workflow}#{}", site.name())
 }

@@ -49,8 +49,7 @@ impl Jobs<'_> {
             idempotency_key: idempotency_key(
                 &self.around.folder.id,
                 (&self.site.name(), &self.site.scene.given),
-                self.generations.get(self.site.outermost.index()).unwrap_or(&0)
-                    + self.times_redone.get(&self.site.name()).unwrap_or(&0),
+                self.generations.of(&self.site),
             ),
             root: self.around.root.clone(),
             work,

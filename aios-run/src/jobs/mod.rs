@@ -30,13 +30,17 @@ use aios_spec::types::Type;
 use aios_spec::{Config, Disk, FileKind, Files, Plan, Step, StepId};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use admit::admit_unseen;
+pub(crate) use caching::cache_name;
 pub(crate) use checks::Scope;
 pub(crate) use execute::idempotency_key;
+pub(crate) use publish::withdraw;
 
 use crate::cost::Meter;
 use crate::executors::Executors;
 use crate::machine::{Answer, Job, Site};
 use crate::observer::Observer;
+use crate::resume::Generations;
 use crate::secrets::Secrets;
 use crate::stamp::{Contents, Stamp};
 use crate::store::{Cache, RunFolder};
@@ -47,9 +51,9 @@ pub(crate) struct Surroundings {
     pub folder: RunFolder,
     pub executors: Executors,
     pub meter: Meter,
-    pub secrets: Secrets,
+    pub secrets: Arc<Secrets>,
     pub observer: Arc<dyn Observer>,
-    pub contents: Contents,
+    pub contents: Arc<Contents>,
 }
 
 impl Surroundings {
@@ -83,13 +87,9 @@ pub(crate) struct Sitting<'r> {
     pub around: Arc<Surroundings>,
     /// Names the workflow in the cache.
     pub workflow: String,
-
-    /// For each step, how often `--from` has asked for it anew. Empty in a new run.
-    pub generations: Vec<u32>,
-    /// What that is more for a step inside another, by its id.
-    pub times_redone: HashMap<String, u32>,
+    pub generations: Generations,
     pub output_folder: PathBuf,
-    pub cache: Cache,
+    pub cache: &'r Cache,
     pub is_cache_broken: Cell<bool>,
     /// The files that the steps refer to, as they were when this sitting began.
     pub definitions: Stamp,
@@ -181,26 +181,6 @@ impl Jobs<'_> {
         Disk.kind(&self.around.root.join(path)) == Some(kind)
     }
 
-    /// The files and folders that the values name, going by their declared types.
-    fn paths_in<'t>(
-        &self,
-        declared: impl Iterator<Item = (&'t String, &'t Type)>,
-        values: &Values,
-    ) -> Vec<PathBuf> {
-        let mut paths = Vec::new();
-        for (value, ty) in declared
-            .filter(|(_, ty)| ty.has_paths())
-            .filter_map(|(name, ty)| Some((values.get(name)?, ty)))
-        {
-            // Whether the value has the type is another job's question.
-            let _ = ty.check(value, &self.plan.schemas, &mut |path, kind| {
-                paths.extend(self.exists(path, kind).then(|| PathBuf::from(path)));
-                true
-            });
-        }
-        paths
-    }
-
     fn only_files(&self, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
         paths.retain(|path| self.around.root.join(path).is_file());
         paths
@@ -213,16 +193,49 @@ impl Jobs<'_> {
     }
 
     fn input_paths(&self, id: StepId, inputs: &Values) -> Vec<PathBuf> {
-        self.paths_in(self.plan[id].task.inputs.iter().map(|it| (&*it.name, &*it.ty)), inputs)
+        paths_in(
+            &self.around.root,
+            self.plan,
+            self.plan[id].task.inputs.iter().map(|it| (&*it.name, &*it.ty)),
+            inputs,
+        )
     }
 
     fn output_paths(&self, id: StepId, outputs: &Values) -> Vec<PathBuf> {
-        self.paths_in(self.plan[id].task.outputs.iter().map(|it| (&*it.name, &*it.ty)), outputs)
+        paths_in(
+            &self.around.root,
+            self.plan,
+            self.plan[id].task.outputs.iter().map(|it| (&*it.name, &*it.ty)),
+            outputs,
+        )
     }
 }
 
+/// The files and folders under `root` that the values name, going by their declared types.
+pub(crate) fn paths_in<'t>(
+    root: &Path,
+    plan: &Plan,
+    declared: impl Iterator<Item = (&'t String, &'t Type)>,
+    values: &Values,
+) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for (value, ty) in declared
+        .filter(|(_, ty)| ty.has_paths())
+        .filter_map(|(name, ty)| Some((values.get(name)?, ty)))
+    {
+        // Whether the value has the type is another job's question.
+        let _ = ty.check(value, &plan.schemas, &mut |path, kind| {
+            paths.extend((Disk.kind(&root.join(path)) == Some(kind)).then(|| PathBuf::from(path)));
+            true
+        });
+    }
+    paths
+}
+
 /// Runs work that may take long, so that other steps' pipes and timers are served meanwhile.
-async fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
     match tokio::task::spawn_blocking(work).await {
         Ok(result) => result,
         Err(error) => std::panic::resume_unwind(error.into_panic()),

@@ -38,20 +38,19 @@ impl Jobs<'_> {
 
         Ok(())
     }
+}
 
-    /// Takes a discarded result's files away, as the step might be skipped this time.
-    pub(crate) fn withdraw(&self) -> Result<(), Error> {
-        let step = self.site.step();
-        let files = step.output_files().map(|(_, name)| self.output_folder.join(name));
-        let inner: Vec<_> = step.inner_steps().into_iter().flat_map(Step::output_files).collect();
-        let folder = (!inner.is_empty()).then(|| self.output_folder.join(file_name(&step.task.id)));
-        let below = folder.into_iter().flat_map(WalkDir::new).flatten().map(DirEntry::into_path);
-        let below = below.filter(|file| inner.iter().any(|(_, name)| file.ends_with(name)));
-        let mut ours = files.chain(below).filter(|file| {
-            file.is_file() && leaves(&self.output_folder, file).is_ok_and(|it| it.is_none())
-        });
-        ours.try_for_each(|file| fs::remove_file(&file).at(&file))
-    }
+/// Takes a discarded result's files away, as the step might be skipped this time.
+pub(crate) fn withdraw(step: &Step, output_folder: &Path) -> Result<(), Error> {
+    let files = step.output_files().map(|(_, name)| output_folder.join(name));
+    let inner: Vec<_> = step.inner_steps().into_iter().flat_map(Step::output_files).collect();
+    let folder = (!inner.is_empty()).then(|| output_folder.join(file_name(&step.task.id)));
+    let below = folder.into_iter().flat_map(WalkDir::new).flatten().map(DirEntry::into_path);
+    let below = below.filter(|file| inner.iter().any(|(_, name)| file.ends_with(name)));
+    let mut ours = files
+        .chain(below)
+        .filter(|file| file.is_file() && leaves(output_folder, file).is_ok_and(|it| it.is_none()));
+    ours.try_for_each(|file| fs::remove_file(&file).at(&file))
 }
 
 /// The link by which `target` is outside `folder`. One at its very end is replaced, not followed.

@@ -1,7 +1,7 @@
 //! Turns a try's output into masked lines, for its log file and for whoever is watching.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -86,9 +86,7 @@ impl StepLog {
 
     fn append(&self, file: &mut Option<Option<File>>, text: &str) -> io::Result<()> {
         if file.is_none() {
-            let path = self.around.folder.log_path(&self.step_id);
-            fs::create_dir_all(path.parent().unwrap_or(&path))?;
-            *file = Some(Some(File::options().create(true).append(true).open(path)?));
+            *file = Some(Some(self.around.folder.open_log(&self.step_id)?));
         }
         file.iter_mut().flatten().try_for_each(|file| file.write_all(text.as_bytes()))
     }

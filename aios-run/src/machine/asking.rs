@@ -52,6 +52,10 @@ impl Machine<'_> {
         self.record(Record::Asked { step: id, question });
     }
 
+    pub fn question(&self, id: StepId) -> Option<&Question> {
+        self.steps[id.index()].question.as_deref()
+    }
+
     /// Finds out whether the step's question, if it has one, still stands.
     pub(super) fn review_question(&mut self, id: StepId) -> bool {
         let step = &mut self.steps[id.index()];

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use aios_spec::StepId;
 use aios_spec::model::Destination;
+use serde::{Deserialize, Serialize};
 
 use super::nests::Trouble;
 use super::progress::State;
-use super::{Due, Halt, Job, Machine};
-use crate::record::{CheckResult, Record, RunStatus, StepStatus};
+use super::{Command, Due, Event, Halt, Job, Machine};
+use crate::record::{CheckResult, HeldUp, Record, RunStatus, StepStatus};
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Ending {
     /// The steps whose criteria are still to run, last first. `None` until all steps have settled.
     unaccepted: Option<Vec<StepId>>,
@@ -43,6 +44,22 @@ impl Machine<'_> {
         if !self.has_more_to_come() {
             self.end();
         }
+    }
+
+    /// What would be recorded if nobody stayed for the open questions: how the run would end, and
+    /// the steps that would be left blocked or waiting.
+    pub fn outlook(&self) -> (Option<RunStatus>, Vec<HeldUp>) {
+        let (mut status, mut steps) = (None, Vec::new());
+        for command in self.clone().apply(self.now, Event::Unattended) {
+            match command {
+                Command::Record(Record::Settled(it)) => {
+                    steps.push(HeldUp { step: it.step, status: it.status, reason: it.reason })
+                }
+                Command::Record(Record::Ended { status: end, .. }) => status = Some(end),
+                _ => {}
+            }
+        }
+        (status, steps)
     }
 
     fn has_more_to_come(&self) -> bool {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use aios_plugin_api::Values;
 use aios_spec::model::Phase;
 use aios_spec::{Plan, Step, StepId};
+use serde::{Deserialize, Serialize};
 
 use super::nests::Trouble;
 use super::progress::{Progress, State};
@@ -16,7 +17,7 @@ use crate::naming;
 use crate::record::{Record, StepInfo, StepStatus};
 
 /// What a frame's steps have in common.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Scene {
     /// Of its steps' ids.
     pub prefix: String,
@@ -60,7 +61,9 @@ impl<'p> Site<'p> {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Frame<'p> {
+    #[serde(skip, default = "super::frozen::no_plan")]
     pub plan: &'p Plan,
     pub scene: Arc<Scene>,
     pub first: StepId,
@@ -135,6 +138,21 @@ impl<'p> Machine<'p> {
             outermost: self.containers(id).last().unwrap_or(id),
             scene: scene.clone(),
         }
+    }
+
+    /// Each step's position in its plan, from the outermost container down to this one.
+    pub fn route(&self, id: StepId) -> Vec<StepId> {
+        let outward = [id].into_iter().chain(self.containers(id));
+        let mut route: Vec<_> = outward.map(|it| StepId(it.0 - self.frame(it).first.0)).collect();
+        route.reverse();
+        route
+    }
+
+    /// The step's task queue, or that of the nearest step around it that names one.
+    pub fn task_queue(&self, id: StepId) -> Option<&'p String> {
+        [id].into_iter()
+            .chain(self.containers(id))
+            .find_map(|it| self.planned(it).task.task_queue.as_ref())
     }
 
     /// `within` is the container, and which of its frames this is.

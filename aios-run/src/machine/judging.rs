@@ -4,6 +4,7 @@ use aios_plugin_api::{Cause, Failure, Judgement};
 use aios_spec::StepId;
 use aios_spec::model::{ExecutorKind, Phase};
 use aios_spec::plan::{Gate, Test};
+use serde::{Deserialize, Serialize};
 
 use super::retrying::PATIENCE;
 use super::{Halt, Job, Machine};
@@ -11,7 +12,7 @@ use crate::people::Question;
 use crate::record::{CheckOutcome, CheckResult, Judge};
 
 /// The model is being asked about one phase.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Hearing {
     phase: Phase,
     /// A position among the step's models.

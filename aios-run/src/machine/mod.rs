@@ -8,6 +8,7 @@ mod asking;
 mod ending;
 mod feeding;
 mod frames;
+mod frozen;
 mod judging;
 mod nests;
 mod progress;
@@ -23,21 +24,23 @@ use std::time::Duration;
 use aios_plugin_api::Values;
 use aios_spec::model::{ExecutorKind, Output, Phase};
 use aios_spec::{Plan, StepId};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use feeding::or_default;
-pub use frames::Site;
+pub use frames::{Scene, Site};
+pub use frozen::Frozen;
 pub use protocol::{Admission, Answer, Command, Event, Job, Past, Standing, Ticket};
 
 pub use crate::models::Models;
 use crate::record::{Produced, Record, Settlement, StepStatus};
 use crate::resume::Earlier;
 use ending::Ending;
-use frames::{Frame, Scene};
+use frames::Frame;
 use progress::{Progress, State};
 use seats::{Seat, Seats};
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Settings {
     /// How many steps may work at once.
     pub slots: usize,
@@ -52,6 +55,8 @@ pub struct Settings {
     pub earlier: Earlier,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
 pub struct Machine<'p> {
     /// The first is the workflow's own.
     frames: Vec<Frame<'p>>,
@@ -66,16 +71,18 @@ pub struct Machine<'p> {
     halt: Option<Halt>,
     ending: Ending,
     now: Duration,
+    #[serde(skip)]
     commands: Vec<Command>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 enum Due {
     Frame(usize),
     Container(StepId),
 }
 
 /// Why nothing more may start.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Halt {
     Failure(StepId),
     Interrupt,
@@ -316,12 +323,17 @@ impl<'p> Machine<'p> {
     fn release_if_unread(&mut self, id: StepId) {
         let (planned, is_nested) = (self.planned(id), self.frame(id).within.is_some());
         let step = &mut self.steps[id.index()];
-        if step.readers_left == 0 && planned.gates(Phase::Acceptance).next().is_none() {
+        if planned.gates(Phase::Acceptance).next().is_some() {
+            return;
+        }
+        if step.readers_left == 0 || !planned.lends_inputs {
+            step.inputs = Arc::default();
+        }
+        if step.readers_left == 0 {
             let outputs = || planned.task.outputs.iter().enumerate();
             let is_still_wanted = |(at, output): (usize, &Output)| {
                 output.is_in_state() || (is_nested && planned.hands_out(at))
             };
-            step.inputs = Arc::default();
             step.outputs.retain(|name, _| {
                 outputs().find(|(_, it)| *it.name == *name).is_some_and(is_still_wanted)
             });

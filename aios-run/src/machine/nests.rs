@@ -6,6 +6,7 @@ use aios_plugin_api::{Failure, Outcome, Values};
 use aios_spec::StepId;
 use aios_spec::model::Input;
 use aios_spec::plan::{Nest, Repetition};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::frames::Scene;
@@ -19,7 +20,7 @@ use crate::values::{pick, to_object};
 const USUAL_CONCURRENCY: usize = 16;
 
 /// Why a frame gives nothing.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Trouble {
     Failed(String),
     /// The run has halted, or spent its budget.
@@ -27,7 +28,7 @@ pub enum Trouble {
 }
 
 /// One try of a container.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Inside {
     /// What its next frame is given, but for any item.
     inputs: Values,
@@ -189,6 +190,7 @@ impl Machine<'_> {
         let frame = &mut self.frames[at];
         let Some((id, number)) = frame.within.filter(|_| !frame.is_over) else { return };
         frame.is_over = true;
+        frame.scene = Arc::new(Scene { prefix: frame.scene.prefix.clone(), ..Scene::default() });
         let (first, plan, trouble, ids) =
             (frame.first, frame.plan, frame.trouble.take(), frame.ids());
         let Some(nest) = &self.planned(id).nest else { return };

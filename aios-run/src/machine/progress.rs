@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use aios_plugin_api::{Correction, Values};
 use aios_spec::{Step, StepId};
+use serde::{Deserialize, Serialize};
 
 use super::Past;
 use super::judging::Hearing;
@@ -14,7 +15,7 @@ use crate::people::Question;
 use crate::record::{CheckResult, Course, StepStatus};
 use crate::stamp::Stamp;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum State {
     #[default]
     Pending,
@@ -24,7 +25,7 @@ pub enum State {
     Settled(StepStatus),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Progress {
     pub state: State,
     /// A position among the machine's frames.

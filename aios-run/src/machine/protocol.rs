@@ -6,6 +6,7 @@ use std::time::Duration;
 use aios_plugin_api::{Correction, Failure, Judgement, Outcome, Values};
 use aios_spec::StepId;
 use aios_spec::model::ExecutorKind;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::people::{Question, Reply};
@@ -26,7 +27,7 @@ pub enum Event {
     Interrupt,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Command {
     /// It must be in the journal before any later `Execute` begins.
     Record(Record),
@@ -39,13 +40,20 @@ pub enum Command {
 }
 
 /// Names one job. An answer that comes late, or twice, no longer matches and is ignored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
     pub step: StepId,
     pub(super) serial: u32,
 }
 
-#[derive(Debug)]
+impl Ticket {
+    /// No other job of the sitting has it.
+    pub fn number(self) -> String {
+        format!("{}.{}", self.step.0, self.serial)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Job {
     /// Skip conditions, the inputs' types and rules, and pre-conditions.
     Admit,
@@ -97,7 +105,7 @@ pub enum Job {
     Wait(Duration),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Answer {
     Admitted {
         checks: Vec<CheckResult>,
@@ -129,9 +137,11 @@ pub enum Answer {
     Accepted(Vec<CheckResult>),
     Weighed(Result<bool, String>),
     Woke,
+    /// For any job: it could not be done where it was sent, for this reason.
+    Undone(String),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Admission {
     Granted,
     /// With the condition that held.
@@ -140,7 +150,7 @@ pub enum Admission {
 }
 
 /// How a question stands that was framed some time ago.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Standing {
     Unchanged(Option<Reply>),
     /// `is_only_products` if all that changed are files among the step's outputs.
@@ -151,7 +161,7 @@ pub enum Standing {
 }
 
 /// How far a step had come when the run was last seen.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub enum Past {
     #[default]
     Nothing,
@@ -169,6 +179,43 @@ pub enum Past {
         /// About its acceptance criteria.
         question: Option<Box<Question>>,
     },
+}
+
+impl Answer {
+    /// The `file` values, as the job left them.
+    pub fn files(&self) -> Option<&Stamp> {
+        if let Answer::Produced { files, .. } | Answer::Verified { files, .. } = self {
+            Some(files)
+        } else {
+            None
+        }
+    }
+
+    /// Every text in it that a script, a check or a model could have had a hand in.
+    pub(crate) fn messages(&mut self) -> Vec<&mut String> {
+        match self {
+            Answer::Admitted { checks, admission } => {
+                let refusal =
+                    if let Admission::Refused(why) = admission { Some(why) } else { None };
+                CheckResult::messages(checks).chain(refusal).collect()
+            }
+            Answer::Verified { checks, outputs, .. } => {
+                CheckResult::messages(checks).chain(outputs.as_mut().err()).collect()
+            }
+            Answer::Accepted(checks) | Answer::Hit { verdicts: checks, .. } => {
+                CheckResult::messages(checks).collect()
+            }
+            Answer::Judged(Ok(judgements)) => {
+                judgements.iter_mut().filter_map(|it| it.reason.as_mut()).collect()
+            }
+            Answer::Produced { outcome: Outcome { result: Err(failure), .. }, .. }
+            | Answer::Judged(Err(failure)) => vec![&mut failure.message],
+            Answer::Published(Err(why)) | Answer::Weighed(Err(why)) | Answer::Undone(why) => {
+                vec![why]
+            }
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl Job {

@@ -5,8 +5,9 @@ use std::collections::BinaryHeap;
 use std::time::Duration;
 
 use aios_spec::StepId;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Seat {
     /// A processor's slot.
     Work,
@@ -21,6 +22,7 @@ pub enum Seat {
 /// Longest remaining path first, then file order.
 type Queue = BinaryHeap<(Duration, Reverse<StepId>, Seat)>;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Seats {
     /// Of `Work`, and again of `Errand`.
     limit: usize,

@@ -90,6 +90,14 @@ impl Machine<'_> {
             Answer::Weighed(holds) => self.weighed(id, holds),
             Answer::Woke if step.hearing.is_some() => self.ask_model(id),
             Answer::Woke => self.enqueue(id),
+            Answer::Undone(why) if step.is_finished() => {
+                self.advance(id, Answer::Accepted(vec![CheckResult::undone(why)]))
+            }
+            // It is no failure of the step's, so no retry or fallback may hide it.
+            Answer::Undone(why) => {
+                step.inside = None;
+                self.fail(id, why);
+            }
         }
     }
 

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::Reply;
 use crate::error::Error;
 use crate::machine::Event;
-use crate::record::Record;
+
 use crate::report::Report;
 use crate::store::RunFolder;
 
@@ -24,10 +24,8 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
-    pub fn note(&mut self, record: &Record, report: &Report) {
-        if let Record::Asked { step, .. } | Record::StillWaiting { step } = record {
-            self.open.extend(report[*step].open_question().map(|it| (it.id.clone(), *step)));
-        }
+    pub fn note(&mut self, asker: StepId, report: &Report) {
+        self.open.extend(report[asker].open_question().map(|it| (it.id.clone(), asker)));
     }
 
     /// Completes when it is time to look again, which is never while no question is open.

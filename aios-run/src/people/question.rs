@@ -29,10 +29,10 @@ pub struct Question {
     /// How far the step had come, so that nothing is done or paid for twice.
     pub(crate) checks: Vec<CheckResult>,
     pub(crate) course: Course,
-    /// Stored apart, like all values, so that they can be dropped.
-    #[serde(skip)]
+    /// A journal stores them apart, like all values, so that they can be dropped.
+    #[serde(default, skip_serializing_if = "Values::is_empty")]
     pub inputs: Values,
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "Values::is_empty")]
     pub outputs: Values,
 }
 

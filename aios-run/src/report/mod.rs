@@ -19,7 +19,8 @@ pub use step::StepReport;
 use crate::cost::Cost;
 use crate::people::Question;
 use crate::record::{
-    CheckResult, Judge, Opening, Produced, Record, RunStatus, Settlement, StepInfo, StepStatus,
+    CheckResult, HeldUp, Judge, Opening, Produced, Record, RunStatus, Settlement, StepInfo,
+    StepStatus,
 };
 use crate::stamp::Stamp;
 
@@ -47,6 +48,10 @@ pub struct Report {
     pub(crate) settlements: usize,
     /// What steps cost that have since left the workflow.
     former_cost: Cost,
+    /// How many records it has had.
+    pub records: u32,
+    /// While it is paused: the time that the pause added, and its steps as they were before it.
+    pause: Option<(u64, Vec<HeldUp>)>,
 }
 
 impl Index<StepId> for Report {
@@ -60,6 +65,7 @@ impl Index<StepId> for Report {
 impl Report {
     /// A record about a step that is not there, which only a damaged journal has, changes nothing.
     pub fn apply(&mut self, record: &Record) {
+        self.records += 1;
         let (settlements, sitting) = (self.settlements, self.sittings);
         if let Record::Started { at_ms: Some(at), .. }
         | Record::Settled(Settlement { at_ms: Some(at), .. }) = record
@@ -153,6 +159,17 @@ impl Report {
                 step.accepted_after =
                     (!checks.iter().any(CheckResult::blocks)).then_some(settlements);
             }),
+            Record::Paused { duration_ms, held_up } => {
+                (self.status, self.duration_ms) =
+                    (RunStatus::Waiting, self.duration_ms + duration_ms);
+                self.pause = Some((*duration_ms, self.exchange(held_up.clone())));
+            }
+            Record::Continued => {
+                let (duration_ms, before) = self.pause.take().unwrap_or_default();
+                (self.status, self.duration_ms) =
+                    (RunStatus::Running, self.duration_ms - duration_ms);
+                self.exchange(before);
+            }
             Record::Ended { status, duration_ms, error } => {
                 self.status = *status;
                 self.duration_ms += duration_ms;
@@ -161,6 +178,22 @@ impl Report {
                 self.prune();
             }
         }
+    }
+
+    /// Gives the steps as they were.
+    fn exchange(&mut self, mut steps: Vec<HeldUp>) -> Vec<HeldUp> {
+        for HeldUp { step, status, reason } in &mut steps {
+            self.change(*step, |step| {
+                std::mem::swap(&mut step.status, status);
+                std::mem::swap(&mut step.reason, reason);
+            });
+        }
+        steps
+    }
+
+    /// Whether its latest sitting has no end yet, though it may be paused.
+    pub fn is_under_way(&self) -> bool {
+        !self.status.has_ended() || self.pause.is_some()
     }
 
     fn change(&mut self, id: StepId, change: impl FnOnce(&mut StepReport)) {
@@ -196,12 +229,14 @@ impl Report {
             self.nested().iter().map(|it| it.info.id.clone()).zip(self.own_steps..).collect();
         earlier.values().for_each(|step| self.former_cost += step.cost);
         self.started_at.get_or_insert(opening.at);
-        self.status = RunStatus::Running;
-        self.error = None;
+        (self.status, self.error, self.pause) = (RunStatus::Running, None, None);
     }
 
-    /// For a run that has not ended and that nobody is running.
-    pub(crate) fn mark_interrupted(&mut self) {
+    /// No process here has the run, which interrupts it unless it has ended or is on Temporal.
+    pub(crate) fn note_absence(&mut self) {
+        if self.status != RunStatus::Running || self.opening.options.temporal.is_some() {
+            return;
+        }
         self.status = RunStatus::Interrupted;
         for step in self.steps.iter_mut().filter(|step| step.status == StepStatus::Running) {
             step.status = StepStatus::Interrupted;

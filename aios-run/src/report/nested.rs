@@ -19,6 +19,11 @@ impl Report {
         &self.steps[self.own_steps..]
     }
 
+    /// Of the steps that this sitting has come to.
+    pub(crate) fn ids(&self) -> impl Iterator<Item = StepId> + use<> {
+        (0..(self.own_steps + self.positions.len()) as u32).map(StepId)
+    }
+
     pub(super) fn position(&self, id: StepId) -> Option<usize> {
         id.index()
             .checked_sub(self.own_steps)

@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::machine::Past;
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Earlier {
     /// Each with a hash of what its frame was given.
     by_id: HashMap<String, (String, Past)>,
     /// The ids of the finished items, by their container's and that hash.
-    items: HashMap<(String, String), Vec<String>>,
+    items: HashMap<String, Vec<String>>,
 }
 
 impl Earlier {
@@ -45,7 +47,7 @@ impl Earlier {
     }
 }
 
-fn item_key(id: &str, given: &str) -> Option<(String, String)> {
+fn item_key(id: &str, given: &str) -> Option<String> {
     let (container, _) = id.strip_suffix(']')?.rsplit_once('[')?;
-    Some((container.into(), given.into()))
+    Some(format!("{container} {given}"))
 }

@@ -69,7 +69,7 @@ impl Resumption {
             let is_discarded =
                 redone.contains(id) || (reopened.contains(id) && step.status.is_finished());
             let times = step.times_redone + u32::from(is_discarded && step.status.is_finished());
-            self.times_redone.extend((times > 0).then(|| (id.to_owned(), times)));
+            self.generations.inside.extend((times > 0).then(|| (id.to_owned(), times)));
             inside.extend(is_discarded.then(|| id.to_owned()));
             let anew = if redone.contains(id) { Past::Discarded } else { Past::Nothing };
             earlier.add(id, &step.given, if is_discarded { anew } else { past_of(step) });

@@ -2,6 +2,7 @@
 
 mod changes;
 mod earlier;
+mod generations;
 mod inside;
 mod lost_values;
 
@@ -12,6 +13,7 @@ use aios_spec::plan::{Gate, Test};
 use aios_spec::{Plan, StepId, closest};
 
 pub use earlier::Earlier;
+pub use generations::Generations;
 pub(crate) use inside::Changes;
 
 use crate::error::Error;
@@ -23,10 +25,7 @@ use crate::report::{Report, StepReport};
 pub struct Resumption {
     /// One for each step of the plan.
     pub past: Vec<Past>,
-    /// For each step, how often it has been discarded, this time included.
-    pub generations: Vec<u32>,
-    /// What that is more for a step inside another, by its id.
-    pub times_redone: HashMap<String, u32>,
+    pub generations: Generations,
     /// What `--from` does to the run, if it was given.
     pub reset: Option<Record>,
     pub warnings: Vec<String>,
@@ -81,13 +80,16 @@ pub fn resumption(
         plan.ids().filter(|id| matches!(review.standings[id.index()], Standing::Discarded(_)));
     Ok(Resumption {
         past: plan.ids().map(|id| review.past(id)).collect(),
-        generations: review.standings.iter().map(generation).collect(),
+        generations: Generations {
+            own: review.standings.iter().map(generation).collect(),
+            inside: HashMap::new(),
+        },
         reset: (!from.is_empty()).then(|| Record::Reset {
             steps: discarded.collect(),
             named: review.named.clone(),
             inside: Vec::new(),
         }),
-        times_redone: HashMap::new(),
+
         warnings,
         unfinished: plan
             .ids()

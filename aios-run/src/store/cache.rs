@@ -25,7 +25,7 @@ const SCHEMA: &str = "
 ";
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct CacheEntry<Outputs> {
+pub struct CacheEntry<Outputs> {
     pub outputs: Outputs,
     /// The files that the outputs name, as they were.
     pub files: Stamp,

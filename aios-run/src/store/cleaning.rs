@@ -56,7 +56,7 @@ fn remove(run: RunFolder, cleaning: &Cleaning, cleaned: &mut Cleaned) -> Result<
         Err(Error::Refused(_)) => None,
         lock => Some(lock?),
     };
-    if lock.is_none() || run.waits_for_a_person()? {
+    if lock.is_none() || run.is_in_use()? {
         cleaned.in_use += 1;
         return Ok(());
     }
@@ -84,9 +84,12 @@ impl RunFolder {
     }
 
     /// A run that has failed or was cut short can have an open question too.
-    fn waits_for_a_person(&self) -> Result<bool, Error> {
+    fn is_in_use(&self) -> Result<bool, Error> {
         Ok(match self.summary()?.map(|it| it.status) {
             None | Some(RunStatus::Succeeded) => false,
+            Some(RunStatus::Running) if self.summary()?.is_some_and(|it| it.temporal.is_some()) => {
+                true
+            }
             Some(RunStatus::Waiting) => true,
             Some(_) => self.report()?.open_questions().next().is_some(),
         })

@@ -43,12 +43,22 @@ impl RunFolder {
         self.path.join("state").join(name)
     }
 
-    pub(crate) fn output_folder(&self, chosen: Option<&Path>) -> PathBuf {
+    pub fn output_folder(&self, chosen: Option<&Path>) -> PathBuf {
         chosen.map_or_else(|| self.path.join("out"), Path::to_owned)
     }
 
     pub fn log_path(&self, step_id: &str) -> PathBuf {
         self.path.join("logs").join(format!("{}.log", file_name(step_id)))
+    }
+
+    pub(crate) fn open_log(&self, step_id: &str) -> std::io::Result<File> {
+        std::fs::create_dir_all(self.path.join("logs"))?;
+        File::options().create(true).append(true).open(self.log_path(step_id))
+    }
+
+    /// For files that those of a run on other machines took the place of.
+    pub fn displaced_folder(&self) -> PathBuf {
+        self.path.join("displaced")
     }
 
     pub(crate) fn rollback_folder(&self, step_id: &str) -> PathBuf {
@@ -71,8 +81,9 @@ impl RunFolder {
             return Ok(None);
         }
         let mut summary = Journal::open(&self.journal_path())?.summary()?;
-        if let Some(summary) =
-            summary.as_mut().filter(|it| it.status == RunStatus::Running && !is_alive)
+        if let Some(summary) = summary
+            .as_mut()
+            .filter(|it| it.status == RunStatus::Running && !is_alive && it.temporal.is_none())
         {
             summary.status = RunStatus::Interrupted;
         }
@@ -106,6 +117,11 @@ impl RunFolder {
         Ok(Claim { report: Report::default(), folder: self, journal, lock })
     }
 
+    /// For a run that may have no journal here yet.
+    pub fn claim_any(self) -> Result<Claim, Error> {
+        if self.summary()?.is_some() { self.claim() } else { self.claim_new() }
+    }
+
     /// The lock is on the folder itself.
     pub(super) fn lock(&self) -> Result<File, Error> {
         let folder = File::open(&self.path).at(&self.path)?;
@@ -133,8 +149,8 @@ impl RunFolder {
 
 fn read(journal: &Journal, is_alive: bool) -> Result<Report, Error> {
     let mut report = journal.replay()?;
-    if report.status == RunStatus::Running && !is_alive {
-        report.mark_interrupted();
+    if !is_alive {
+        report.note_absence();
     }
     Ok(report)
 }

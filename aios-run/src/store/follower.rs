@@ -5,20 +5,20 @@ use std::time::SystemTime;
 use super::RunFolder;
 use super::journal::Journal;
 use crate::error::Error;
-use crate::record::RunStatus;
+
 use crate::report::Report;
 
 pub struct Follower {
     folder: RunFolder,
     report: Report,
-    records: u32,
+
     /// When the journal was last written, if it was read while no process had it.
     at_rest: Option<SystemTime>,
 }
 
 impl Follower {
     pub fn of(folder: RunFolder) -> Follower {
-        Follower { folder, report: Report::default(), records: 0, at_rest: None }
+        Follower { folder, report: Report::default(), at_rest: None }
     }
 
     pub fn latest(&mut self) -> Result<&Report, Error> {
@@ -28,16 +28,15 @@ impl Follower {
             return Ok(&self.report);
         }
         // Taken out, so that a failure leaves nothing half read.
-        let Follower { mut report, mut records, at_rest: was_at_rest, .. } =
+        let Follower { mut report, at_rest: was_at_rest, .. } =
             std::mem::replace(self, Follower::of(self.folder.clone()));
         // A run's end drops values, and an interruption is no record.
         if at_rest.or(was_at_rest).is_some() {
-            (report, records) = Default::default();
+            report = Report::default();
         }
-        self.records =
-            Journal::open(&self.folder.journal_path())?.replay_after(records, &mut report)?;
-        if report.status == RunStatus::Running && !is_alive {
-            report.mark_interrupted();
+        Journal::open(&self.folder.journal_path())?.replay_rest(&mut report)?;
+        if !is_alive {
+            report.note_absence();
         }
         (self.report, self.at_rest) = (report, at_rest);
         Ok(&self.report)

@@ -28,8 +28,8 @@ const SCHEMA: &str = "
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = MEMORY;
     BEGIN;
-    CREATE TABLE record (body TEXT NOT NULL, persisted_values, passing_values, checksum, passing_checksum);
-    CREATE TABLE summary (body TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS record (body TEXT NOT NULL, persisted_values, passing_values, checksum, passing_checksum);
+    CREATE TABLE IF NOT EXISTS summary (body TEXT NOT NULL);
     PRAGMA user_version = 3;
     COMMIT;
     PRAGMA journal_mode = WAL;
@@ -65,6 +65,9 @@ pub struct Summary {
     pub steps: usize,
     /// As of the end of the last sitting.
     pub cost_usd: Option<f64>,
+    /// The address of the server that runs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub temporal: Option<String>,
 }
 
 pub(crate) struct Journal {
@@ -153,11 +156,15 @@ impl Journal {
             }
             _ => (nothing(), nothing()),
         };
-        let body = serde_json::to_string(record)?;
+        let body = serde_json::to_string(&record.without_values())?;
         let row = (&body, persisted, passing, checksum(&body, persisted_sum), passing_sum);
         database.prepare_cached("INSERT INTO record VALUES (?, ?, ?, ?, ?)")?.execute(row)?;
 
-        if let Record::Opened(_) | Record::Ended { .. } = record {
+        if let Record::Opened(_)
+        | Record::Paused { .. }
+        | Record::Continued
+        | Record::Ended { .. } = record
+        {
             let summary = serde_json::to_string(&Summary::of(report))?;
             database.execute("REPLACE INTO summary (rowid, body) VALUES (1, ?)", [summary])?;
         }
@@ -203,25 +210,25 @@ impl Journal {
 
     pub fn replay(&self) -> Result<Report, Error> {
         let mut report = Report::default();
-        self.replay_after(0, &mut report).map(|_| report)
+        self.replay_rest(&mut report).map(|()| report)
     }
 
-    /// `report` has the first `known` records, and is given the rest. Gives how many there are.
-    pub fn replay_after(&self, known: u32, report: &mut Report) -> Result<u32, Error> {
+    /// Gives `report` the records that it has not had.
+    pub fn replay_rest(&self, report: &mut Report) -> Result<(), Error> {
         if self.summary()?.is_none() {
             return Err("the run had not begun; start a new one").at(&self.path);
         }
-        self.try_replay(known, report)
+        self.try_replay(report)
             .map_err(|error| format!("it is damaged: {error}; restore it, or start a new run"))
             .at(&self.path)
     }
 
-    fn try_replay(&self, mut known: u32, report: &mut Report) -> Fallible<u32> {
+    fn try_replay(&self, report: &mut Report) -> Fallible<()> {
         let mut statement = self
             .connection
             .prepare("SELECT rowid, * FROM record WHERE rowid > ? ORDER BY rowid")?;
         let has_checksums = statement.column_count() > 4;
-        let mut rows = statement.query([known])?;
+        let mut rows = statement.query([report.records])?;
         while let Some(row) = rows.next()? {
             let body = row.get_ref(1)?.as_str()?;
             let (persisted, persisted_sum) = self.persisted.read(row.get_ref(2)?)?;
@@ -230,11 +237,13 @@ impl Journal {
                 !has_checksums
                     || row.get(column).is_ok_and(|it: Option<u32>| it.is_none_or(|it| it == sum))
             };
-            if row.get::<_, u32>(0)? != known + 1
+            if row.get::<_, u32>(0)? != report.records + 1
                 || !is_written(4, checksum(body, persisted_sum))
                 || !is_written(5, passing_sum)
             {
-                return Err(format!("record {} is not as it was written", known + 1).into());
+                return Err(
+                    format!("record {} is not as it was written", report.records + 1).into()
+                );
             }
             let mut record: Record = serde_json::from_str(body)?;
             if let Record::Settled(settlement) = &mut record {
@@ -253,9 +262,8 @@ impl Journal {
                 });
             }
             report.apply(&record);
-            known += 1;
         }
-        Ok(known)
+        Ok(())
     }
 }
 
@@ -273,6 +281,7 @@ impl Summary {
             duration_ms: report.duration_ms,
             steps: report.own().len(),
             cost_usd: report.cost().usd().filter(|_| report.status.has_ended()),
+            temporal: report.opening.options.temporal.clone(),
         }
     }
 }

@@ -20,7 +20,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-pub(crate) use cache::{Cache, CacheEntry};
+pub(crate) use cache::Cache;
+pub use cache::CacheEntry;
 pub use cleaning::{Cleaned, Cleaning};
 pub(crate) use folder::file_name;
 pub use folder::{Claim, RunFolder};
@@ -71,13 +72,27 @@ impl Store {
             Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f"),
             fastrand::u32(..1 << 24)
         );
+        self.make_run(id)
+    }
+
+    /// The run's folder, which is made if it is not there.
+    pub fn make_run(&self, id: String) -> Result<RunFolder, Error> {
+        if file_name(&id) != id || id.is_empty() {
+            return Err(Error::refused(format!("`{id}` is no run's id")));
+        }
         let run = self.run(id);
-        DirBuilder::new().recursive(true).mode(0o700).create(&run.path).at(&run.path)?;
-        let ignore = self.root.join(DATA_FOLDER).join(".gitignore");
-        if !ignore.exists() {
+        self.make_folder(&run.path).map(|_| run)
+    }
+
+    /// `path` is, or starts from, the folder of run data.
+    pub fn make_folder(&self, path: &Path) -> Result<PathBuf, Error> {
+        let [path, ignore] =
+            [path, ".gitignore".as_ref()].map(|it| self.root.join(DATA_FOLDER).join(it));
+        DirBuilder::new().recursive(true).mode(0o700).create(&path).at(&path)?;
+        if !ignore.metadata().is_ok_and(|it| it.len() > 0) {
             fs::write(&ignore, "*\n").at(&ignore)?;
         }
-        Ok(run)
+        Ok(path)
     }
 
     pub fn run(&self, id: String) -> RunFolder {

@@ -68,7 +68,7 @@ impl RunFolder {
         }
     }
 
-    pub(crate) fn replied_questions(&self) -> impl Iterator<Item = String> + use<> {
+    pub fn replied_questions(&self) -> impl Iterator<Item = String> + use<> {
         let entries = fs::read_dir(self.replies()).into_iter().flatten().flatten();
         entries.filter_map(|entry| entry.file_name().into_string().ok())
     }

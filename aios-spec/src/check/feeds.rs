@@ -108,3 +108,11 @@ fn unknown_output(producer: &Task, input: &Input) -> Diagnostic {
         .help(help)
         .did_you_mean(closest(input.root(), names))
 }
+
+pub(super) fn mark_lenders(plan: &mut Plan) {
+    let feeds = plan.steps.iter().flat_map(|step| &step.feeds);
+    let lenders: Vec<_> = feeds
+        .filter_map(|feed| if let Source::Input(from, _) = feed.source { Some(from) } else { None })
+        .collect();
+    lenders.into_iter().for_each(|id| plan.steps[id.index()].lends_inputs = true);
+}

@@ -88,6 +88,7 @@ fn check_within(
     state::connect(&mut plan, &mut graph, diagnostics);
     graph.schedule(&mut plan, diagnostics);
     links::mark_results(&mut plan, &directory);
+    feeds::mark_lenders(&mut plan);
     parallel::check_claims(&plan, &directory, &graph, diagnostics);
 
     let mut checker =

@@ -54,9 +54,19 @@ pub struct Config {
     pub checkers: BTreeMap<String, Checker>,
     pub companions: BTreeMap<String, Companion>,
     pub agents: BTreeMap<String, Agent>,
+    pub temporal: Temporal,
     pub(crate) levels: levels::Levels,
     #[serde(skip)]
     span: Span,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Temporal {
+    /// For the steps that name none.
+    pub task_queue: Option<String>,
+    /// A folder, or `s3://BUCKET/PREFIX`.
+    pub store: Option<String>,
 }
 
 /// A list, which needs no brackets if it has one item.

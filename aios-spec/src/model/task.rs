@@ -24,6 +24,8 @@ pub struct Task {
     pub plugin: Option<(Text, Option<Spanned<semver::VersionReq>>)>,
     /// The first choice, then those to fall back on.
     pub models: Vec<String>,
+    /// On Temporal, only the workers that serve it do the step.
+    pub task_queue: Option<String>,
     /// Its whole text, for a step that a model may do.
     pub text: Option<String>,
     /// From its first line to the next task.

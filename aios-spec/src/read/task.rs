@@ -19,6 +19,7 @@ const HEADER: &[Key] = &[
     Key::Logic,
     Key::Model,
     Key::Plugin,
+    Key::TaskQueue,
     Key::FallbackExecutor,
     Key::Field,
     Key::Story,
@@ -66,6 +67,7 @@ impl Reader<'_> {
             title: block.heading.map(|heading| heading.title.text().value),
             responsible: header.text(Key::Responsible),
             logic: header.code(Key::Logic),
+            task_queue: header.text(Key::TaskQueue).map(|it| it.value),
             models: header.list(Key::Model).into_iter().filter_map(|it| self.model(it)).collect(),
             layer: header
                 .value(Key::Layer)

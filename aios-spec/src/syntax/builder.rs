@@ -146,7 +146,7 @@ impl<'t> Builder<'t> {
                     .for_each(|it| it.is_bold = entry.is_bold());
             }
             Some(key) if Key::SECTIONS.contains(&key) && entry.is_paragraph() => {}
-            Some(Key::Logic | Key::Model | Key::Plugin)
+            Some(Key::Logic | Key::Model | Key::Plugin | Key::TaskQueue)
                 if at_margin && !(self.in_chapter && entry.is_paragraph()) =>
             {
                 self.block.header.push(entry);

@@ -111,6 +111,7 @@ keys! {
     RepeatUntil = "repeat_until",
     MaxRounds = "max_rounds",
     Workflow = "workflow",
+    TaskQueue = "task_queue",
 }
 
 const LONGEST_LABEL: usize = 40;
@@ -202,9 +203,12 @@ impl Key {
             | Key::Retry
             | Key::MaxAttempts
             | Key::Timeout => "**Error Handling:**",
-            Key::Logic | Key::Plugin | Key::ForEach | Key::RepeatUntil | Key::MaxRounds => {
-                "the lines under `task:`, with no bullet"
-            }
+            Key::Logic
+            | Key::Plugin
+            | Key::TaskQueue
+            | Key::ForEach
+            | Key::RepeatUntil
+            | Key::MaxRounds => "the lines under `task:`, with no bullet",
             _ => return None,
         })
     }

@@ -7,7 +7,9 @@ mod linters;
 mod models;
 mod reports;
 mod services;
+mod temporal;
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
 pub use clients::{Client, isolated};
@@ -18,11 +20,22 @@ use crate::supplies::Supplies;
 
 pub struct World {
     aios: Aios,
+    with_temporal: OnceCell<Aios>,
     supplies: Supplies,
     /// A Python script that takes the model's folder and the GGUF file to write.
     converter: PathBuf,
     /// Other people's tasks.
     corpus: PathBuf,
+}
+
+impl World {
+    fn with_temporal(&self) -> anyhow::Result<&Aios> {
+        match self.with_temporal.get() {
+            Some(built) => Ok(built),
+            None => Aios::build("dev", &["temporal"])
+                .map(|built| self.with_temporal.get_or_init(|| built)),
+        }
+    }
 }
 
 const CHECKS: &[Check<World>] = &[
@@ -39,12 +52,35 @@ const CHECKS: &[Check<World>] = &[
     ("SARIF and JUnit fit their schemas", reports::fit_their_schemas),
     ("Chromium watches a run, rejects, approves and sees it finish", browser::page),
     ("Ollama answers, and refuses what it would have to cut", models::ollama),
+    ("Temporal runs the flagship example as one machine does", temporal::parity::flagship),
+    ("Temporal retries, skips, nests and carries files between workers", temporal::parity::cases),
+    ("Temporal never has a secret", temporal::parity::secrets),
+    ("Temporal loses nothing with a worker", temporal::faults::lost_worker),
+    (
+        "Temporal keeps a review while the server and the workers restart",
+        temporal::faults::restarts,
+    ),
+    ("Temporal ends a cancelled step's processes, and resumes", temporal::faults::cancelling),
+    (
+        "Temporal's workers refuse other files, and contracts are refused",
+        temporal::faults::refusals,
+    ),
+    ("Temporal carries a 20 MB value", temporal::scale::large_value),
+    ("at length, Temporal passes the tests of local runs", temporal::parity::suite),
+    ("at length, Temporal does 5,000 items", temporal::scale::many_items),
+    ("at length, Temporal gains from a second worker", temporal::scale::throughput),
 ];
 
 pub fn run(filters: &[String], converter: PathBuf, corpus: PathBuf) -> anyhow::Result<()> {
     run_all(
         CHECKS,
-        &World { aios: Aios::build("dev", &[])?, supplies: Supplies::default(), converter, corpus },
+        &World {
+            aios: Aios::build("dev", &[])?,
+            with_temporal: OnceCell::new(),
+            supplies: Supplies::default(),
+            converter,
+            corpus,
+        },
         filters,
     )
 }

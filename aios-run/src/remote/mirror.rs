@@ -1,0 +1,108 @@
+//! This machine's journal of a run that others do.
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use aios_plugin_api::Values;
+use aios_spec::Workflow;
+
+use super::{Batch, Delivery, Manifest};
+use crate::error::{At, Error};
+use crate::jobs::paths_in;
+use crate::naming;
+use crate::observer::Observer;
+use crate::people::Reply;
+use crate::record::Record;
+use crate::recording::Recording;
+use crate::report::Report;
+use crate::scribe::Scribe;
+use crate::stamp::{Contents, Stamp};
+use crate::store::{Claim, RunFolder};
+
+pub struct Mirror(pub(super) Scribe);
+
+impl Mirror {
+    /// `observer` is told how the run stands, as if it had watched it.
+    pub fn open(claim: Claim, observer: Arc<dyn Observer>) -> Result<Mirror, Error> {
+        let report = &claim.report;
+        if report.is_under_way() {
+            observer.record(&Record::Opened(Box::new(report.opening.clone())), report);
+            let is_open = |step: &_| {
+                report[*step].open_question().is_some_and(|it| !claim.folder.is_closed(it))
+            };
+            report
+                .ids()
+                .filter(is_open)
+                .for_each(|step| observer.record(&Record::StillWaiting { step }, report));
+        }
+        let record = report.opening.options.record.as_deref().filter(|_| report.is_under_way());
+        let recording = record.map(Recording::to_add_to).transpose()?;
+        Ok(Mirror(Scribe::new(claim, recording, Arc::default(), observer)))
+    }
+
+    pub fn report(&self) -> &Report {
+        &self.0.claim.report
+    }
+
+    pub fn folder(&self) -> &RunFolder {
+        &self.0.claim.folder
+    }
+
+    pub fn observer(&self) -> &dyn Observer {
+        &*self.0.observer
+    }
+
+    pub fn take(&mut self, batch: Batch) -> Result<(), Error> {
+        for (step_id, lines) in &batch.logs {
+            self.observer().log(step_id, lines);
+            self.folder()
+                .open_log(step_id)
+                .and_then(|mut log| log.write_all(lines.as_bytes()))
+                .at(&self.folder().path)?;
+        }
+        batch.warnings.iter().for_each(|warning| self.observer().warn(warning));
+        batch.records.into_iter().try_for_each(|record| self.0.record(record))?;
+        self.0.commit().map(drop)
+    }
+
+    pub fn close(mut self) -> Result<Claim, Error> {
+        self.0.update_state_file()?;
+        self.0.save_recording().map(|()| self.0.claim)
+    }
+}
+
+impl Report {
+    /// The `file` values that its steps have left, and those that its open questions are about.
+    pub fn manifest(&self) -> Manifest {
+        Manifest::of(
+            [&self.files].into_iter().chain(self.open_questions().map(|(_, it)| &it.content)),
+        )
+    }
+}
+
+impl Delivery {
+    /// The reply that was given on this machine to the step's question, if there is one.
+    pub fn waiting_in(
+        folder: &RunFolder,
+        question: &str,
+        (workflow, step_id): (Option<&Workflow>, &str),
+        root: &Path,
+    ) -> Result<Option<Delivery>, Error> {
+        let Some(reply) = folder.reply(question)? else { return Ok(None) };
+        let mut paths = Vec::new();
+        if let (Reply::Answer { values, .. }, Some((plan, id))) =
+            (&reply, workflow.and_then(|it| naming::locate(&it.plan, step_id)))
+        {
+            let values: Values = serde_json::from_value(values.clone()).unwrap_or_default();
+            paths = paths_in(
+                root,
+                plan,
+                plan[id].task.outputs.iter().map(|it| (&*it.name, &*it.ty)),
+                &values,
+            );
+        }
+        let files = Manifest::of([&Stamp::default().with_files(&paths, &Contents::new(root))]);
+        Ok(Some(Delivery { question: question.into(), reply, files }))
+    }
+}

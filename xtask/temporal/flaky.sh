@@ -1,0 +1,2 @@
+#!/bin/sh
+[ "$AIOS_ATTEMPT" = 3 ] && echo '{"attempt": 3}'
