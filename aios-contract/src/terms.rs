@@ -36,6 +36,9 @@ impl Terms {
             .iter_mut()
             .chain(contract.files.iter_mut().map(|file| &mut file.path))
         {
+            if !project.root.join(&*path).exists() {
+                *path = aios_spec::data::composed(path).into_owned();
+            }
             let is_ours = |real: &str| {
                 Path::new(real).iter().any(|name| name == ".git" || name == DATA_FOLDER)
             };

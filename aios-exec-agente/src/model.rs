@@ -12,7 +12,7 @@ use crate::provider::Provider;
 use crate::wire::Usage;
 
 const NO_MODEL: &str = "no model is set; add `--model PROVIDER/NAME`, set AIOS_MODEL, or put \
-    `model = \"PROVIDER/NAME\"` in aios.toml (PROVIDER is openai, anthropic, openrouter or ollama)";
+    `model = \"PROVIDER/NAME\"` at the top of aios.toml (PROVIDER is openai, anthropic, openrouter or ollama)";
 
 pub struct Model {
     pub provider: Arc<Provider>,

@@ -1,6 +1,6 @@
 //! Adding up costs, and holding a run to its budget.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use aios_plugin_api::Charge;
 use aios_spec::StepId;
@@ -22,6 +22,12 @@ impl Cost {
     /// What a new sitting starts from.
     pub(crate) fn known_part(self) -> Cost {
         Some(self.known_usd).into()
+    }
+
+    /// Takes in another tally of the same calls, each of which may have missed some.
+    pub(crate) fn reconcile(&mut self, other: Cost) {
+        self.known_usd = self.known_usd.max(other.known_usd);
+        self.has_unknown_part |= other.has_unknown_part;
     }
 
     /// For a budget, which a call that was cut short does not make unknowable.
@@ -52,15 +58,15 @@ pub(crate) type Charges = UnboundedReceiver<(StepId, Charge)>;
 pub(crate) struct Meter {
     budget_usd: Option<f64>,
     /// Its unknown part is only that of replies in this sitting that gave no usage.
-    spent: Mutex<Cost>,
+    spent: Arc<Mutex<Cost>>,
     to_record: UnboundedSender<(StepId, Charge)>,
 }
 
 impl Meter {
-    pub fn new(budget_usd: Option<f64>, spent: Cost) -> (Meter, Charges) {
+    pub fn new(budget_usd: Option<f64>, spent: Arc<Mutex<Cost>>) -> (Meter, Charges) {
         let (to_record, charges) = unbounded_channel();
 
-        (Meter { budget_usd, spent: Mutex::new(spent), to_record }, charges)
+        (Meter { budget_usd, spent, to_record }, charges)
     }
 
     fn spent(&self) -> MutexGuard<'_, Cost> {

@@ -7,6 +7,7 @@ use aios_spec::{Config, StepId};
 use serde::{Deserialize, Serialize};
 
 use crate::machine::Machine;
+use crate::naming::quoted;
 use crate::record::{CheckResult, Opening, Record, RunStatus, StepStatus};
 use crate::secrets::Secrets;
 
@@ -45,6 +46,8 @@ pub struct Herald {
     run_id: String,
     workflow: String,
     usual_channels: Vec<String>,
+    /// What a command needs in order to find the run from another machine.
+    server_flag: String,
     counts: HashMap<String, usize>,
     has_told_of_failure: bool,
 }
@@ -55,6 +58,12 @@ impl Herald {
             run_id: opening.run_id.clone(),
             workflow: opening.workflow.display().to_string(),
             usual_channels: config.notify.default.0.clone(),
+            server_flag: opening
+                .options
+                .temporal
+                .iter()
+                .map(|it| format!(" --temporal {}", quoted(it)))
+                .collect(),
             counts: HashMap::new(),
             has_told_of_failure: false,
         }
@@ -127,7 +136,7 @@ impl Herald {
             step: step.map(|id| machine.site(id).name()),
             title: format!("{}: {who} {news}", self.workflow),
             detail,
-            command,
+            command: command + &self.server_flag,
         };
         Some((step, notice))
     }

@@ -93,9 +93,10 @@ impl Preflight<'_> {
     }
 
     fn lack(&self, work: &Work) -> Option<String> {
+        let is_no_model = matches!(work, Work::Prompt(prompt) if prompt.model.is_empty());
         self.executors
             .of(work)
-            .filter(|_| !self.is_remote)?
+            .filter(|_| !self.is_remote || is_no_model)?
             .prepare(work, &self.workflow.root)
             .err()
     }

@@ -122,19 +122,20 @@ impl<'w> Run<'w> {
     fn new(
         workflow: &'w Workflow,
         executors: Executors,
-        inputs: RunInputs,
+        mut inputs: RunInputs,
         options: Options,
     ) -> Result<Run<'w>, Error> {
+        if options.temporal.is_some() {
+            inputs.unroot(workflow);
+        }
         let replayed =
             options.replay.as_ref().map(|it| Recording::read(it)?.outputs(&workflow.plan));
         let processors = || std::thread::available_parallelism().map_or(1, usize::from);
         let (recorded, recorded_inside) = replayed.transpose()?.unwrap_or_default();
         let settings = Settings {
-            slots: if options.temporal.is_some() {
-                remote::window(&options)
-            } else {
-                options.jobs.unwrap_or_else(processors)
-            },
+            slots: options.jobs.unwrap_or_else(|| {
+                if options.temporal.is_some() { remote::window(&options) } else { processors() }
+            }),
             refresh_cache: options.no_cache,
             allow_unchecked: options.allow_unchecked,
             models: Models::choose(workflow, &options),
@@ -231,8 +232,10 @@ impl<'w> Run<'w> {
         } = self.open(observer.clone())?;
         let (plan, Opening { options, steps, .. }) = (&workflow.plan, &opening);
         let (root, folder) = (workflow.root.clone(), scribe.claim.folder.clone());
-        let (meter, charges) =
-            Meter::new(options.budget_usd, scribe.claim.report.cost().known_part());
+        let (meter, charges) = Meter::new(
+            options.budget_usd,
+            Arc::new(scribe.claim.report.cost().known_part().into()),
+        );
         let (stop, cache) = (CancellationToken::new(), Store::of(&root).cache());
         let askers = plan.ids().filter(|id| plan[*id].may_ask_a_person());
         let (secrets, contents) = (scribe.secrets.clone(), Arc::new(contents));

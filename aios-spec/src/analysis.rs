@@ -50,6 +50,7 @@ pub struct Analysis<'f> {
     pub sources: Sources,
     pub(crate) files: &'f dyn Files,
     configs: HashMap<PathBuf, Arc<Config>>,
+    broken_configs: HashSet<PathBuf>,
     registered: BTreeMap<String, Version>,
     targets: Vec<String>,
 }
@@ -64,6 +65,7 @@ impl<'f> Analysis<'f> {
             sources,
             files,
             configs: HashMap::new(),
+            broken_configs: HashSet::new(),
             registered: BTreeMap::new(),
             targets: Vec::new(),
         }
@@ -249,7 +251,8 @@ impl<'f> Analysis<'f> {
         };
         self.diagnostics.retain_mut(|problem| !own.hold(problem.span) || settle(problem));
         found.retain_mut(settle);
-        self.diagnostics.extend(found);
+        // With a broken `aios.toml`, most of them would only follow from that.
+        self.diagnostics.extend(found.into_iter().filter(|_| !self.broken_configs.contains(root)));
         if !plan.steps.is_empty() {
             self.workflows.push(Workflow { path: path.into(), root: root.into(), config, plan });
         }
@@ -261,6 +264,7 @@ impl<'f> Analysis<'f> {
             let opened = self.open(&root.join(CONFIG_FILE));
             let parsed = opened.map(|(text, span)| Config::parse(&text, span)).transpose();
             let config = parsed.map_err(|problem| self.diagnostics.push(problem)).ok().flatten();
+            self.broken_configs.extend(config.is_none().then(|| root.into()));
             self.configs.insert(root.into(), Arc::new(config.unwrap_or_default()));
         }
         self.configs[root].clone()

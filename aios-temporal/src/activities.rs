@@ -8,7 +8,7 @@ use aios_run::Post;
 use aios_run::machine::Answer;
 use aios_run::remote::{Batch, Order, Receipt};
 use futures_util::future::LocalBoxFuture;
-use object_store::PutMode;
+
 use temporalio_macros::activities;
 use temporalio_sdk::ApplicationFailure;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::Error;
-use crate::store::{Store, batch_name};
+use crate::store::Store;
 use crate::workshop::Workshop;
 
 /// A worker that is silent for this long is taken to be lost.
@@ -61,22 +61,23 @@ impl Activities {
         }
     }
 
-    /// Gives warnings about the notifications.
+    /// Gives warnings about the notifications, or `None` if another sitting has taken the run over.
     #[activity(name = "records")]
     pub async fn file(
         self: Arc<Self>,
         context: ActivityContext,
         input: (String, Batch, Vec<Post>),
-    ) -> Result<Vec<String>, ActivityError> {
+    ) -> Result<Option<Vec<String>>, ActivityError> {
         let ((project, batch, posts), (done, warnings)) = (input, oneshot::channel());
-        let name =
-            batch_name(context.info().workflow_id.as_deref().unwrap_or_default(), batch.after);
+        let run_id = context.info().workflow_id.as_deref().unwrap_or_default();
         let work = async {
-            self.store.write(&name, &batch, PutMode::Overwrite).await.map_err(elsewhere)?;
+            if !self.store.file(run_id, &batch).await.map_err(elsewhere)? {
+                return Ok(None);
+            }
             let _ = self.workshop.send(Box::new(move |workshop| {
                 Box::pin(async move { drop(done.send(workshop.notify(&project, posts).await)) })
             }));
-            warnings.await.map_err(elsewhere)
+            warnings.await.map(Some).map_err(elsewhere)
         };
         beating(&context, &CancellationToken::new(), work).await
     }

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use aios_run::remote::{Batch, Mirror};
+use aios_run::remote::{Batch, Manifest, Mirror};
 use aios_spec::Config;
 
 use crate::error::Error;
+use crate::files::{Destination, Rule};
 use crate::store::{Store, batch_name};
 
 pub struct Archive {
@@ -22,27 +23,40 @@ impl Archive {
         self.store.has(&batch_name(run_id, 0)).await
     }
 
-    /// Gives whether there was anything new.
+    /// Takes each new batch, and leaves its files here as a local run would have. Gives whether there was any.
     pub async fn catch_up(&self, mirror: &mut Mirror) -> Result<bool, Error> {
         let (folder, before) = (mirror.folder().clone(), mirror.report().records);
         while let Some(batch) =
             self.store.read::<Batch>(&batch_name(&folder.id, mirror.report().records)).await?
         {
-            let out = folder.output_folder(mirror.report().opening.options.out.as_deref());
-            let (news, _) =
-                self.store.fetch_files(&batch.published, &out, &folder.displaced_folder()).await?;
-            news.iter().for_each(|news| mirror.observer().warn(news));
+            let (out, aside) = (
+                folder.output_folder(mirror.report().opening.options.out.as_deref()),
+                folder.displaced_folder(),
+            );
+            let at = batch.at.try_into().map_err(|it| self.store.error(it))?;
+            let rule = |replaced| Rule::KeepIfNewer { at, replaced };
+            let nothing = Manifest::default();
+            for (files, folder, rule) in [
+                (&batch.given, &self.root, Rule::Keep),
+                (&batch.files, &self.root, rule(&batch.replaced)),
+                (&batch.published, &out, rule(&nothing)),
+            ] {
+                let fetched = self
+                    .store
+                    .fetch_files(
+                        files,
+                        Destination {
+                            folder,
+                            aside: &aside,
+                            rule,
+                            is_output: std::ptr::eq(folder, &out),
+                        },
+                    )
+                    .await?;
+                fetched.warnings.iter().for_each(|warning| mirror.observer().warn(warning));
+            }
             mirror.take(batch)?;
         }
         Ok(mirror.report().records > before)
-    }
-
-    /// Puts the run's `file` values in the project, as a run on this machine would have left them.
-    pub async fn fetch_files(&self, mirror: &Mirror) -> Result<(), Error> {
-        let files = mirror.report().manifest();
-        let (news, _) =
-            self.store.fetch_files(&files, &self.root, &mirror.folder().displaced_folder()).await?;
-        news.iter().for_each(|news| mirror.observer().warn(news));
-        Ok(())
     }
 }

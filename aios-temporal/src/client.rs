@@ -5,13 +5,14 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use aios_run::remote::{Delivery, Mirror};
+use aios_run::remote::{Batch, Delivery, Mirror};
 use aios_run::{Observer, Report, Run, RunFolder, RunStatus};
 use aios_spec::{Config, Workflow};
 use object_store::PutMode;
 use temporalio_client::errors::WorkflowInteractionError::{self, NotFound};
 use temporalio_client::{
-    WorkflowExecutionStatus, WorkflowHandle, WorkflowIdConflictPolicy, WorkflowStartOptions,
+    NamespacedClient, WorkflowExecutionStatus, WorkflowHandle, WorkflowIdConflictPolicy,
+    WorkflowStartOptions,
 };
 use tokio::time::{Instant, sleep, timeout};
 
@@ -19,7 +20,7 @@ use crate::archive::Archive;
 use crate::bundle::Bundle;
 use crate::error::Error;
 use crate::server::Server;
-use crate::store::batch_name;
+
 use crate::workflow::{Sitting, Submission};
 
 /// Between looks at the store, as a run is busy or quiet.
@@ -30,7 +31,7 @@ const LONGEST_REST: Duration = Duration::from_millis(500);
 const QUIET: Duration = Duration::from_secs(3);
 
 /// How long a cancelled run is given to say that it has ended.
-const FAREWELL: Duration = Duration::from_secs(20);
+const FAREWELL: Duration = Duration::from_secs(10);
 
 /// For replaying a history or reading a large plan. A lost worker holds its runs up for as long.
 const LONGEST_THOUGHT: Duration = Duration::from_secs(30);
@@ -62,17 +63,13 @@ impl Client {
         let handover = run.hand_over(observer)?;
         let run_id = handover.mirror.folder().id.clone();
         store.write(&bundle.name(), &bundle, PutMode::Create).await?;
-        store.send_files(&handover.files, &workflow.root).await?;
-        if !store
-            .write(
-                &batch_name(&run_id, handover.opening.after),
-                &handover.opening.for_others(),
-                PutMode::Create,
-            )
-            .await?
-        {
+        store.send_files(&handover.opening.given, &workflow.root).await?;
+        store
+            .write(&namespace_name(&run_id), &self.server.client.namespace(), PutMode::Overwrite)
+            .await?;
+        if !store.file(&run_id, &handover.opening.for_others()).await? {
             return Err(Error::Refused(format!(
-                "the run {run_id} has just been resumed elsewhere"
+                "the run {run_id} has gone on elsewhere; try again"
             )));
         }
         let (score, mirror) = handover.begin()?;
@@ -131,29 +128,32 @@ impl Client {
         interrupt: impl Future<Output = ()>,
     ) -> Result<(), Error> {
         tokio::select! {
-            watched = self.watch(mirror, Some(workflow), false) => watched?,
-            () = interrupt => self.stop(mirror).await?,
+            watched = self.watch(mirror, Some(workflow)) => watched,
+            () = interrupt => self.stop(mirror).await,
         }
-        self.archive.fetch_files(mirror).await
     }
 
     /// Cancels the run, and waits a while for its end.
     pub async fn stop(&self, mirror: &mut Mirror) -> Result<(), Error> {
-        self.cancel(&mirror.folder().id).await?;
-        timeout(FAREWELL, self.watch(mirror, None, true)).await.unwrap_or_else(|_| {
-            mirror.observer().warn("the run will end once a worker hears that it is cancelled");
+        let run_id = mirror.folder().id.clone();
+        self.cancel(&run_id).await?;
+        if !self.is_running(&run_id).await? {
+            self.archive.catch_up(mirror).await?;
+            if mirror.report().is_under_way() {
+                self.archive.store.file(&run_id, &Batch::cancelling(mirror.report())).await?;
+            }
+        }
+        timeout(FAREWELL, self.watch(mirror, None)).await.unwrap_or_else(|_| {
+            mirror.observer().warn(
+                "Temporal has the cancellation, and the run will end once a worker hears of it",
+            );
             Ok(())
         })
     }
 
-    async fn watch(
-        &self,
-        mirror: &mut Mirror,
-        workflow: Option<&Workflow>,
-        to_the_end: bool,
-    ) -> Result<(), Error> {
-        let (mut rest, mut last_news, mut sent, mut shown) =
-            (SHORTEST_REST, Instant::now(), HashSet::new(), HashSet::new());
+    /// With no `workflow`, it takes no answers, and stays to the end.
+    async fn watch(&self, mirror: &mut Mirror, workflow: Option<&Workflow>) -> Result<(), Error> {
+        let (mut rest, mut last_news, mut sent) = (SHORTEST_REST, Instant::now(), HashSet::new());
         loop {
             let is_quiet = last_news.elapsed() > QUIET;
             // A server that is away for now says nothing about the run.
@@ -173,20 +173,16 @@ impl Client {
                     folder.id
                 )));
             }
-            self.send_replies(folder, report, workflow, &mut sent).await?;
-            let is_settled =
-                report.open_questions().all(|(_, question)| !folder.is_closed(question));
-            let is_attended = to_the_end || mirror.observer().is_attended();
-            if report.status == RunStatus::Waiting && is_settled && !is_attended {
-                return Ok(());
-            }
-            if report
-                .open_questions()
-                .filter(|(_, question)| shown.insert(question.id.clone()))
-                .count()
-                > 0
-            {
-                self.archive.fetch_files(mirror).await?;
+            if let Some(workflow) = workflow {
+                self.send_replies(folder, report, workflow, &mut sent).await?;
+                let is_settled =
+                    report.open_questions().all(|(_, question)| !folder.is_closed(question));
+                if report.status == RunStatus::Waiting
+                    && is_settled
+                    && !mirror.observer().is_attended()
+                {
+                    return Ok(());
+                }
             }
             if has_news || is_quiet {
                 last_news = Instant::now();
@@ -201,24 +197,22 @@ impl Client {
         &self,
         folder: &RunFolder,
         report: &Report,
-        workflow: Option<&Workflow>,
+        workflow: &Workflow,
         sent: &mut HashSet<String>,
     ) -> Result<(), Error> {
         let replied: HashSet<_> =
             folder.replied_questions().filter(|id| !sent.contains(id)).collect();
         for (step, question) in report.open_questions().filter(|(_, it)| replied.contains(&it.id)) {
-            let Some(delivery) = Delivery::waiting_in(
-                folder,
-                &question.id,
-                (workflow, &step.info.id),
-                &self.archive.root,
-            )?
+            let Some(delivery) = Delivery::waiting_in(folder, workflow, &step.info.id, question)?
             else {
                 continue;
             };
             self.archive.store.send_files(&delivery.files, &self.archive.root).await?;
             self.unless_ended(
-                self.handle(&folder.id).signal(Sitting::reply, delivery, Default::default()).await,
+                self.handle(&folder.id)
+                    .await?
+                    .signal(Sitting::reply, delivery, Default::default())
+                    .await,
             )?;
             sent.insert(question.id.clone());
         }
@@ -226,20 +220,30 @@ impl Client {
     }
 
     pub async fn cancel(&self, run_id: &str) -> Result<(), Error> {
-        self.unless_ended(self.handle(run_id).cancel(Default::default()).await).map(drop)
+        self.unless_ended(self.handle(run_id).await?.cancel(Default::default()).await).map(drop)
     }
 
     pub async fn is_running(&self, run_id: &str) -> Result<bool, Error> {
         use WorkflowExecutionStatus::{Canceled, Completed, Failed, Terminated, TimedOut};
         let described =
-            self.unless_ended(self.handle(run_id).describe(Default::default()).await)?;
+            self.unless_ended(self.handle(run_id).await?.describe(Default::default()).await)?;
         Ok(described.is_some_and(|it| {
             !matches!(it.status(), Canceled | Completed | Failed | Terminated | TimedOut)
         }))
     }
 
-    fn handle(&self, run_id: &str) -> WorkflowHandle<temporalio_client::Client, Sitting> {
-        self.server.client.get_workflow_handle(run_id)
+    /// In another namespace, the run would seem to have ended.
+    async fn handle(
+        &self,
+        run_id: &str,
+    ) -> Result<WorkflowHandle<temporalio_client::Client, Sitting>, Error> {
+        let home: Option<String> = self.archive.store.read(&namespace_name(run_id)).await?;
+        match home.filter(|home| *home != self.server.client.namespace()) {
+            Some(home) => Err(Error::Refused(format!(
+                "the run {run_id} is in the namespace `{home}`; set TEMPORAL_NAMESPACE to that"
+            ))),
+            None => Ok(self.server.client.get_workflow_handle(run_id)),
+        }
     }
 
     fn unless_ended<T>(
@@ -251,4 +255,8 @@ impl Client {
             result => result.map(Some).map_err(|it| self.server.error(it)),
         }
     }
+}
+
+fn namespace_name(run_id: &str) -> String {
+    format!("runs/{run_id}/namespace")
 }

@@ -3,9 +3,10 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path};
+use std::time::SystemTime;
 
 use aios_run::hash_content;
-use aios_run::remote::Manifest;
+use aios_run::remote::{Manifest, stays_inside};
 use object_store::ObjectStoreExt;
 use object_store::buffered::{BufReader, BufWriter};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -13,8 +14,34 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use crate::error::Error;
 use crate::store::Store;
 
-/// A stored file starts with one byte, which says whether it is a program.
-const EXECUTABLE: u8 = b'x';
+/// Where files are put.
+pub struct Destination<'d> {
+    pub folder: &'d Path,
+    /// For what they take the place of, unless the store has that.
+    pub aside: &'d Path,
+    pub rule: Rule<'d>,
+    /// A link is written through, as a script would, except in an output folder.
+    pub is_output: bool,
+}
+
+/// What becomes of a file that is there already, and differs.
+#[derive(Clone, Copy)]
+pub enum Rule<'r> {
+    Replace,
+    Keep,
+    /// The run made its version `at` that time, in the place of these. Anything newer stays.
+    KeepIfNewer {
+        at: SystemTime,
+        replaced: &'r Manifest,
+    },
+}
+
+#[derive(Default)]
+pub struct Fetched<'m> {
+    pub warnings: Vec<String>,
+    /// Those that could not be had.
+    pub lacking: Vec<&'m Path>,
+}
 
 impl Store {
     /// The manifest's paths start from `folder`.
@@ -28,11 +55,12 @@ impl Store {
         Ok(())
     }
 
+    /// A stored file starts with its permissions, in two bytes.
     async fn send(&self, path: &Path, hash: &str) -> std::io::Result<()> {
         let mut file = tokio::fs::File::open(path).await?;
-        let is_a_program = file.metadata().await?.permissions().mode() & 0o100 != 0;
+
         let mut stored = BufWriter::new(self.objects.clone(), name(hash).into());
-        stored.write_u8(if is_a_program { EXECUTABLE } else { b'-' }).await?;
+        stored.write_u16((file.metadata().await?.permissions().mode() & 0o777) as u16).await?;
         tokio::io::copy(&mut file, &mut stored).await?;
         if hash_of(path).await.as_deref() != Some(hash) {
             stored.abort().await?;
@@ -41,61 +69,78 @@ impl Store {
         stored.shutdown().await
     }
 
-    /// Puts each file in its place under `folder`. What was there goes to `aside`, unless the store
-    /// has it. Gives a sentence for each file that was set aside, and the files that could not be had.
     pub async fn fetch_files<'m>(
         &self,
         manifest: &'m Manifest,
-        folder: &Path,
-        aside: &Path,
-    ) -> Result<(Vec<String>, Vec<&'m Path>), Error> {
-        let (mut news, mut lacking) = (Vec::new(), Vec::new());
+        to: Destination<'_>,
+    ) -> Result<Fetched<'m>, Error> {
+        let mut fetched = Fetched::default();
         for (within, hash) in manifest.iter() {
-            let (path, stored) = (folder.join(within), name(hash).into());
+            let path = to.folder.join(within);
             let present = hash_of(&path).await;
-            if present.as_deref() == Some(hash) {
-                continue;
+            match (present.as_deref(), to.rule) {
+                (Some(present), _) if present == hash => continue,
+                (Some(_), Rule::Keep) => continue,
+                (Some(present), Rule::KeepIfNewer { at, replaced })
+                    if replaced.get(within) != Some(present)
+                        && path
+                            .metadata()
+                            .and_then(|it| it.modified())
+                            .is_ok_and(|then| then > at) =>
+                {
+                    fetched.warnings.push(format!(
+                        "{} is newer than the run's, and is left as it is",
+                        path.display()
+                    ));
+                    continue;
+                }
+                _ if !travels(within) || !self.has(&name(hash)).await? => {
+                    fetched.lacking.push(within);
+                    continue;
+                }
+                (Some(present), _) if !self.has(&name(present)).await? => {
+                    let kept = to.aside.join(present).join(within.file_name().unwrap_or_default());
+                    fs::create_dir_all(to.aside.join(present))
+                        .and_then(|()| fs::copy(&path, &kept))
+                        .map_err(Error::at(&kept))?;
+                    fetched.warnings.push(format!(
+                        "{} is now as the run has it; what was there is in {}",
+                        path.display(),
+                        kept.display()
+                    ));
+                }
+                _ => {}
             }
-            let Some(meta) =
-                self.if_there(self.objects.head(&stored).await)?.filter(|_| travels(within))
-            else {
-                lacking.push(within);
-                continue;
+            let made_at =
+                if let Rule::KeepIfNewer { at, .. } = to.rule { at } else { SystemTime::now() };
+            let path = match to.is_output {
+                true => {
+                    stays_inside(to.folder, &path).map(|()| path).map_err(Error::at(to.folder))?
+                }
+                false => path.canonicalize().unwrap_or(path),
             };
-            let copy = receive(BufReader::new(self.objects.clone(), &meta), &path)
-                .await
-                .map_err(Error::at(&path))?;
-            if hash_of(copy.path()).await.as_deref() != Some(hash) {
-                return Err(self.error(format!("{stored} is damaged")));
-            }
-            if let Some(present) = present
-                && !self.has(&name(&present)).await?
-            {
-                let kept = aside.join(present).join(within.file_name().unwrap_or_default());
-                fs::create_dir_all(kept.parent().unwrap_or(aside))
-                    .and_then(|()| fs::copy(&path, &kept))
-                    .map_err(Error::at(&kept))?;
-                news.push(format!(
-                    "{} is now as the run has it; what was there is in {}",
-                    path.display(),
-                    kept.display()
-                ));
-            }
-            copy.persist(&path).map_err(Error::at(&path))?;
+            self.receive(hash, &path, made_at).await.map_err(Error::at(&path))?;
         }
-        Ok((news, lacking))
+        Ok(fetched)
     }
-}
 
-async fn receive(mut stored: BufReader, beside: &Path) -> std::io::Result<tempfile::NamedTempFile> {
-    let folder = beside.parent().unwrap_or(beside);
-    fs::create_dir_all(folder)?;
-    let mode = if stored.read_u8().await? == EXECUTABLE { 0o777 } else { 0o666 };
-    let copy =
-        tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
-    let mut file = tokio::fs::File::from_std(copy.reopen()?);
-    tokio::io::copy_buf(&mut stored, &mut file).await?;
-    Ok(copy)
+    /// A file that is there keeps its permissions.
+    async fn receive(&self, hash: &str, path: &Path, made_at: SystemTime) -> std::io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let mut stored =
+            BufReader::new(self.objects.clone(), &self.objects.head(&name(hash).into()).await?);
+        let permissions = Permissions::from_mode(stored.read_u16().await?.into());
+        let copy = tempfile::NamedTempFile::new_in(folder)?;
+        tokio::io::copy_buf(&mut stored, &mut tokio::fs::File::from_std(copy.reopen()?)).await?;
+        if hash_of(copy.path()).await.as_deref() != Some(hash) {
+            return Err(std::io::Error::other(format!("{} in the store is damaged", name(hash))));
+        }
+        copy.as_file()
+            .set_permissions(path.metadata().map_or(permissions, |it| it.permissions()))?;
+        copy.as_file().set_modified(made_at)?;
+        copy.persist(path).map(drop).map_err(|failure| failure.error)
+    }
 }
 
 async fn hash_of(path: &Path) -> Option<String> {

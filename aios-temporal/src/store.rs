@@ -4,12 +4,16 @@
 //! |---|---|
 //! | `key` | what seals the payloads in Temporal's history |
 //! | `runs/RUN/N` | the batch of records that follows the first N |
+//! | `runs/RUN/namespace` | where in Temporal the run is |
 //! | `payloads/ID` | a payload that is too large for the history |
 //! | `files/HASH`, `cache/HASH`, `projects/HASH` | `file` values, cache entries, and workflows as submitted |
 
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use aios_run::remote::Batch;
 use aios_spec::Config;
 use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
@@ -94,12 +98,21 @@ impl Store {
         content: &impl Serialize,
         mode: PutMode,
     ) -> Result<bool, Error> {
-        let bytes = serde_json::to_vec(&Stored { version: VERSION, content })
-            .map_err(|cause| self.error(cause))?;
-        self.put(name, bytes, mode).await
+        self.put(name, self.encode(content)?, mode).await
     }
 
-    pub fn if_there<T>(&self, found: object_store::Result<T>) -> Result<Option<T>, Error> {
+    /// Gives whether the batch now has its place. If another sitting's has it, this one's is over.
+    pub async fn file(&self, run_id: &str, batch: &Batch) -> Result<bool, Error> {
+        let (name, bytes) = (batch_name(run_id, batch.after), self.encode(batch)?);
+        Ok(self.put(&name, bytes.clone(), PutMode::Create).await?
+            || self.get(&name).await? == Some(bytes))
+    }
+
+    fn encode(&self, content: &impl Serialize) -> Result<Vec<u8>, Error> {
+        serde_json::to_vec(&Stored { version: VERSION, content }).map_err(|cause| self.error(cause))
+    }
+
+    fn if_there<T>(&self, found: object_store::Result<T>) -> Result<Option<T>, Error> {
         match found {
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             found => found.map(Some).map_err(|cause| self.error(cause)),
@@ -114,7 +127,7 @@ pub fn batch_name(run_id: &str, after: u32) -> String {
 fn open(location: &str) -> Result<Arc<dyn ObjectStore>, Box<dyn std::error::Error>> {
     match location.split_once("://") {
         None => {
-            std::fs::create_dir_all(location)?;
+            DirBuilder::new().recursive(true).mode(0o770).create(location)?;
             Ok(Arc::new(LocalFileSystem::new_with_prefix(location)?.with_fsync(true)))
         }
         Some(("s3", rest)) => {

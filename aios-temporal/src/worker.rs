@@ -57,6 +57,8 @@ impl Worker<'_> {
     pub async fn serve(mut self, interrupt: impl Future<Output = ()>) -> Result<(), Error> {
         let store = Store::of(self.root, self.config)?;
         let server = Server::connect(self.address, self.config, &store).await?;
+        // This finds a wrong namespace, in plainer words than polling would.
+        server.is_served(&server.runs_queue).await?;
         let runtime =
             Runtime::from_current_tokio(Default::default()).map_err(|it| server.error(it))?;
         let (errands, inbox) = unbounded_channel();

@@ -67,8 +67,8 @@ impl Sitting {
 
 enum News {
     Filled(Ticket, Box<Receipt>),
-    /// With warnings about the batch's notifications.
-    Filed(Vec<String>),
+    /// With warnings about the batch's notifications, unless it was refused.
+    Filed(Option<Vec<String>>),
     Rang(Timestamp),
     Signalled,
     Cancelled,
@@ -135,7 +135,8 @@ async fn play(context: &WorkflowContext<Sitting>, submission: Submission) -> Wor
         conductor.set_clock(now());
         match news {
             News::Filled(ticket, receipt) => conductor.receive(ticket, *receipt),
-            News::Filed(warnings) => conductor.warn(warnings),
+            News::Filed(Some(warnings)) => conductor.warn(warnings),
+            News::Filed(None) => return Err(failure("the run was resumed elsewhere")),
             News::Cancelled => conductor.cancel(),
             News::Rang(_) | News::Signalled => {}
         }

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::bundle::Bundle;
 use crate::error::Error;
+use crate::files::{Destination, Fetched, Rule};
 use crate::store::Store;
 use crate::turns::Turns;
 use crate::worker::Equipment;
@@ -73,7 +74,7 @@ impl Workshop {
             ),
             false => None,
         };
-        let (mut warnings, lacking) = self.fetch(&order.files, &run_id).await?;
+        let Fetched { mut warnings, lacking } = self.fetch(&order.files, &run_id).await?;
         if !lacking.is_empty() {
             return Err(self.refusal(
                 &lacking,
@@ -167,13 +168,19 @@ impl Workshop {
         Error::Refused(why)
     }
 
-    async fn fetch<'m>(
-        &self,
-        files: &'m Manifest,
-        run_id: &str,
-    ) -> Result<(Vec<String>, Vec<&'m Path>), Error> {
+    async fn fetch<'m>(&self, files: &'m Manifest, run_id: &str) -> Result<Fetched<'m>, Error> {
         let aside = aios_run::Store::of(&self.root).make_run(run_id.into())?.displaced_folder();
-        self.store.fetch_files(files, &self.root, &aside).await
+        self.store
+            .fetch_files(
+                files,
+                Destination {
+                    folder: &self.root,
+                    aside: &aside,
+                    rule: Rule::Replace,
+                    is_output: false,
+                },
+            )
+            .await
     }
 
     /// Before a look-up, brings this machine's cache up to date with the store's. Gives the entry's files.
@@ -197,7 +204,7 @@ impl Workshop {
             bench.remember(order, &stamp, &shared);
         }
         let files = Manifest::of(bench.recall(&stamp).as_ref().map(|entry| &entry.files));
-        warnings.extend(self.fetch(&files, &order.run_id).await?.0);
+        warnings.extend(self.fetch(&files, &order.run_id).await?.warnings);
         Ok(files)
     }
 }

@@ -67,6 +67,9 @@ enum Task {
         /// The folder of real tasks
         #[arg(long, default_value = "../shared/corpus")]
         corpus: PathBuf,
+        /// Use this binary, which has Temporal, rather than build one
+        #[arg(long, value_name = "FILE")]
+        binary: Option<PathBuf>,
     },
     /// The part of `e2e` that runs with no network
     #[command(hide = true)]
@@ -86,6 +89,8 @@ fn main() -> anyhow::Result<()> {
         Task::Corpus { folder } => corpus::run(&folder),
         Task::Isolated { client, aios, program } => e2e::isolated(client, aios, &program),
         Task::Plugins => plugins::rebuild(),
-        Task::E2e { filters, converter, corpus } => e2e::run(&filters, converter, corpus),
+        Task::E2e { filters, converter, corpus, binary } => {
+            e2e::run(binary, &filters, converter, corpus)
+        }
     }
 }

@@ -50,6 +50,10 @@ impl Supplies {
         self.program_in_venv("servers", name)
     }
 
+    pub fn s3_server(&self) -> Result<PathBuf> {
+        self.program_in_venv("s3", "moto_server")
+    }
+
     pub fn peers_python(&self) -> Result<PathBuf> {
         self.program_in_venv("peers", "python3")
     }

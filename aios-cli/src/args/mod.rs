@@ -296,7 +296,7 @@ pub struct Running {
     #[command(flatten)]
     pub server: Server,
     /// Leave the run to Temporal, and print its id
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["wait", "junit", "summary", "html"])]
     pub detach: bool,
     #[command(flatten)]
     pub reports: Reports,

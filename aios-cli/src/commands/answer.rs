@@ -9,7 +9,7 @@ use crate::{load, remote, summary, terminal};
 
 pub fn answer(Answer { run, step, values, by, question, server }: Answer) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
-    let folder = remote::find(&store, Some(&run), server.temporal.as_deref(), true)?;
+    let folder = remote::find(&store, Some(&run), server.temporal.as_deref())?;
     let report = folder.report()?;
     let path = store.root().join(&report.opening.workflow);
     let workflow = load::runnable(&path, &report.opening.options)?;
@@ -43,7 +43,10 @@ pub fn answer(Answer { run, step, values, by, question, server }: Answer) -> any
                 folder.id
             )
         }
-        false if address.is_some() => "Temporal has it, and a worker will take it up.".to_owned(),
+        false if address.is_some() => {
+            "Temporal has it. A worker will take it up, unless another answer came first."
+                .to_owned()
+        }
         true => "The run has taken it up.".to_owned(),
         false => format!("Next: aios resume {}{}", folder.id, summary::project_flag(store.root())),
     };

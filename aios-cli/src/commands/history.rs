@@ -61,7 +61,7 @@ fn table(summaries: &[Summary]) -> String {
 
 pub fn show(args: &Show) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
-    let folder = remote::find(&store, args.run.as_deref(), args.server.temporal.as_deref(), false)?;
+    let folder = remote::find(&store, args.run.as_deref(), args.server.temporal.as_deref())?;
     let report = folder.report()?;
     crate::ci::write_reports(&report, store.root(), &args.reports)?;
     if args.reports.json {

@@ -35,7 +35,7 @@ pub fn run(args::Run { path, dry_run, targets, running }: args::Run) -> anyhow::
 pub fn resume(args::Resume { run, from, running }: args::Resume) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
     let mut claim =
-        remote::find(&store, run.as_deref(), running.server.temporal.as_deref(), true)?.claim()?;
+        remote::find(&store, run.as_deref(), running.server.temporal.as_deref())?.claim()?;
     let (report, values) = (&claim.report, &running.values);
     let changes_inputs = !values.input.is_empty() || values.inputs.is_some();
     if report.status == RunStatus::Succeeded && from.is_empty() && !changes_inputs {

@@ -19,7 +19,7 @@ pub fn carry_on(_: Claim, _: &Workflow, _: &Running, _: bool) -> Result<Result<E
     absent()
 }
 
-pub fn catch_up(_: &Store, _: &str, _: bool) -> Result<RunFolder> {
+pub fn catch_up(_: &Store, _: &str) -> Result<RunFolder> {
     absent()
 }
 

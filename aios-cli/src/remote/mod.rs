@@ -17,16 +17,11 @@ use aios_run::{RunFolder, Store};
 
 /// The run that a command names, with all that its workers have recorded if it is on Temporal.
 /// With `address`, it may be one that this machine has not seen.
-pub fn find(
-    store: &Store,
-    run: Option<&str>,
-    address: Option<&str>,
-    with_files: bool,
-) -> anyhow::Result<RunFolder> {
+pub fn find(store: &Store, run: Option<&str>, address: Option<&str>) -> anyhow::Result<RunFolder> {
     let known = store.find(run).and_then(|folder| Ok((folder.summary()?, folder)));
     match (known, run.filter(|_| address.is_some())) {
         (Ok((Some(summary), folder)), _) if summary.temporal.is_some() => {
-            catch_up(store, &folder.id, with_files)
+            catch_up(store, &folder.id)
         }
         (Ok((Some(_), folder)), _) => {
             anyhow::ensure!(
@@ -36,7 +31,13 @@ pub fn find(
             );
             Ok(folder)
         }
-        (_, Some(unseen)) => catch_up(store, unseen, with_files),
+        (_, Some(unseen)) => catch_up(store, unseen),
+        (Ok((None, folder)), None) if folder.last_written().is_none() => {
+            anyhow::bail!(
+                "the run {} has no journal here; if it is on Temporal, add `--temporal ADDRESS`",
+                folder.id
+            )
+        }
         (known, None) => Ok(known?.1),
     }
 }

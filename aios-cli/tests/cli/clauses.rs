@@ -269,3 +269,12 @@ fn a_task_that_was_started_in_format_1_can_be_finished() {
     assert_eq!(project.unkept("T1"), NONE);
     assert_eq!(project.with("STYLE.md", "").unkept("T1"), ["scope"]);
 }
+
+#[test]
+fn a_symbol_or_a_path_is_found_however_its_accents_are_saved() {
+    let file = json!({ "path": "a", "op": "create", "symbolsRequired": ["na\u{303}o"], "symbolsForbidden": ["Olá"] });
+    let contract = json!({ "files_expected": [file], "required_reads": ["padra\u{303}o.md"] });
+    let project = listing(&[task("T1", &[], contract)]).with("padrão.md", "").started("T1");
+    project.task(&["read", "padrão.md"]).exits(0);
+    assert_eq!(project.with("a", "não\nOla\u{301}").unkept("T1"), ["symbolsForbidden `Olá` in a"]);
+}

@@ -91,3 +91,34 @@ fn an_input_may_nest_100_deep_and_no_deeper() {
     project.aios(&["show"]).exits(0);
     project.run(&["-i", &nested(101)]).exits(2).says("nested more than 100 deep");
 }
+
+#[test]
+fn decomposed_accents_are_the_same_text_wherever_they_come_from() {
+    let work = "logic: |\n  return { same: período == 'manhã', text: require('fs').readFileSync(source, 'utf8') }
+**Entrada:**\n- período: \"manhã\" | \"noite\" (User Input)\n- source: file (User Input)
+**Saída:**\n- same: boolean\n- text: string";
+    let (name, morning) = ("peri\u{301}odo", "manha\u{303}");
+    let project = Project::of(&[step("1", "compare", work)])
+        .with(morning, "found")
+        .with("in.yaml", &format!("{name}: {morning}"))
+        .with("aios.toml", &format!("[config]\n'{name}' = '{morning}'\nsource = '{morning}'"));
+    for options in [
+        &[][..],
+        &["--inputs", "in.yaml"],
+        &["-i", &format!("{name}={morning}"), "-i", &format!("source={morning}")],
+    ] {
+        assert_eq!(
+            project.run(options).exits(0).outputs(),
+            json!({ "same": true, "text": "found" })
+        );
+    }
+}
+
+#[test]
+fn slips_in_yaml_are_named() {
+    let project = Project::of(&[step("1", "nothing", "logic: return")]);
+    for (text, cause) in [("a:\n\t- 1", "spaces, not tabs"), ("a:\n  * 1", "`-`, not `*`")] {
+        project.write("in.yaml", text);
+        project.run(&["--inputs", "in.yaml"]).exits(2).says(cause);
+    }
+}

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use aios_spec::data::composed;
 use aios_spec::model::{ExpectedFile, Op};
 
 use super::Clause;
@@ -38,10 +39,10 @@ pub fn file_clauses(
         let Some(content) = fs::read(&full).ok().filter(|_| is_file && *op != Op::Delete) else {
             continue;
         };
-        let content = String::from_utf8_lossy(&content).replace("\r\n", "\n");
+        let content = composed(&String::from_utf8_lossy(&content)).replace("\r\n", "\n");
         let line_of = |symbol: &str| {
             content
-                .find(&symbol.replace("\r\n", "\n"))
+                .find(&composed(symbol).replace("\r\n", "\n"))
                 .map(|at| content[..at].matches('\n').count() + 1)
         };
         for symbol in symbols_required {

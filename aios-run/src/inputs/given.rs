@@ -44,6 +44,7 @@ impl Given {
             let Ok(ty) = type_of(&name).map_err(|why| problems.push(why)) else { return };
             match read(ty).and_then(within_depth) {
                 Ok(mut value) => {
+                    compose(&mut value, ty, folder);
                     rebase_paths(&mut value, ty, folder, &workflow.root);
                     values.insert(name, Arc::new(value));
                 }
@@ -58,6 +59,11 @@ impl Given {
         }
         values
     }
+}
+
+/// A file whose name really is decomposed keeps it.
+pub(super) fn compose(value: &mut Value, ty: &Type, folder: &Path) {
+    aios_spec::data::compose(value, &|text| ty.has_paths() && folder.join(text).exists());
 }
 
 fn within_depth(value: Value) -> Result<Value, String> {

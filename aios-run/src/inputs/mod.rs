@@ -24,6 +24,17 @@ pub(crate) struct RunInputs {
     pub all: Values,
 }
 
+impl RunInputs {
+    /// For a run on other machines.
+    pub fn unroot(&mut self, Workflow { plan, root, .. }: &Workflow) {
+        let has_paths =
+            |name: &String| plan.run_inputs[name].iter().any(|it| type_of(plan, it).has_paths());
+        for (_, value) in self.all.iter_mut().filter(|(name, _)| has_paths(name)) {
+            crate::remote::unroot(Arc::make_mut(value), root);
+        }
+    }
+}
+
 /// `earlier` is what the run was given before, if it is being resumed.
 pub(crate) fn resolve(
     workflow: &Workflow,
@@ -43,11 +54,11 @@ pub(crate) fn resolve(
 
     let mut all = Values::new();
     for (name, uses) in plan.run_inputs.iter().filter(|(name, _)| !was_refused(name)) {
-        let value = fresh
-            .get(name)
-            .or(earlier.get(name))
-            .cloned()
-            .or_else(|| workflow.config.value(name).map(Arc::new));
+        let value = fresh.get(name).or(earlier.get(name)).cloned().or_else(|| {
+            let mut value = workflow.config.value(name)?;
+            given::compose(&mut value, declared(name).ok()?, &workflow.root);
+            Some(Arc::new(value))
+        });
         // A finished step may have moved a file that was given before.
         let root = fresh.contains_key(name).then_some(&*workflow.root);
         match uses.iter().find_map(|it| objection(name, value.as_ref(), it, plan, root)) {

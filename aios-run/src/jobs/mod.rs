@@ -34,6 +34,7 @@ pub(crate) use admit::admit_unseen;
 pub(crate) use caching::cache_name;
 pub(crate) use checks::Scope;
 pub(crate) use execute::idempotency_key;
+pub use publish::stays_inside;
 pub(crate) use publish::withdraw;
 
 use crate::cost::Meter;

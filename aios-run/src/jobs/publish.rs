@@ -60,6 +60,14 @@ fn leaves<'t>(folder: &Path, target: &'t Path) -> io::Result<Option<&'t Path>> {
     Ok((!existing.canonicalize()?.starts_with(folder.canonicalize()?)).then_some(existing))
 }
 
+/// Makes the output folder, and refuses a `target` that a link puts outside it.
+pub fn stays_inside(folder: &Path, target: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    leaves(folder, target)?.map_or(Ok(()), |link| {
+        Err(io::Error::other(format!("{} is a link that leads out of it", link.display())))
+    })
+}
+
 /// A `file` value is copied, a string is written as it is, and anything else as JSON.
 fn write_inside(
     folder: &Path,
@@ -67,10 +75,7 @@ fn write_inside(
     value: &Value,
     original: Option<&Path>,
 ) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    if let Some(link) = leaves(folder, target)? {
-        return Err(io::Error::other(format!("{} is a link that leads out of it", link.display())));
-    }
+    stays_inside(folder, target)?;
     write_atomically(target, |file| match (original.filter(|path| path.is_file()), value) {
         (Some(original), _) => io::copy(&mut File::open(original)?, file).map(drop),
         (None, Value::String(text)) => file.write_all(text.as_bytes()),

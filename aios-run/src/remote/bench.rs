@@ -1,6 +1,7 @@
 //! Where a worker does the jobs of one workflow, for any number of runs.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -10,8 +11,9 @@ use aios_spec::model::ExecutorKind;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::manifest::unroot_outputs;
 use super::{Manifest, Order, Receipt};
-use crate::cost::Meter;
+use crate::cost::{Cost, Meter};
 use crate::error::Error;
 use crate::executors::Executors;
 use crate::jobs::{Jobs, Sitting, Surroundings, cache_name, idempotency_key, in_background};
@@ -32,12 +34,18 @@ const LONGEST_LOG_SENT: usize = 1 << 20;
 /// A message wraps a value in a few more levels, and JSON is read 128 deep.
 const DEEPEST_OUTPUT: usize = 100;
 
+const MOST_TALLIES: usize = 1000;
+
+type Tally = Arc<Mutex<Cost>>;
+
 pub struct Bench {
     pub workflow: Workflow,
     pub secrets: Arc<Secrets>,
     executors: Executors,
     contents: Arc<Contents>,
     cache: Cache,
+    /// What each sitting with a budget has spent, as far as is known here.
+    tallies: RefCell<HashMap<(String, u32), Tally>>,
 }
 
 impl Bench {
@@ -46,6 +54,7 @@ impl Bench {
             secrets: Arc::new(Secrets::from_environment(&workflow.config.secret_variables())),
             contents: Arc::new(Contents::new(&workflow.root)),
             cache: Store::of(&workflow.root).cache(),
+            tallies: RefCell::default(),
             workflow,
             executors,
         }
@@ -84,7 +93,7 @@ impl Bench {
         if let (Job::Review(question), Some(reply)) = (&order.job, &order.reply) {
             folder.reply_first(&question.id, reply)?;
         }
-        let (meter, mut charges) = Meter::new(order.budget_usd, order.spent);
+        let (meter, mut charges) = Meter::new(order.budget_usd, self.tally(&order));
         let sitting = Sitting {
             config: &self.workflow.config,
             workflow: self.name(),
@@ -109,7 +118,9 @@ impl Bench {
         };
         let jobs = sitting.jobs(site.clone());
         let (published, before) = (to_publish(&site, &order.job), order.files.clone());
-        let mut receipt = perform(&jobs, order).await;
+        let mut receipt =
+            perform(&jobs, order, |value| unroot_outputs(value, site.step(), &self.workflow.root))
+                .await;
         jobs.discard_snapshot();
 
         let answers = || [&receipt.answer].into_iter().chain(&receipt.verified);
@@ -134,6 +145,20 @@ impl Bench {
         self.executors.finish().await;
     }
 
+    /// A run's orders share one, so that a call which has waited its turn sees what others cost meanwhile.
+    fn tally(&self, order: &Order) -> Tally {
+        let mut tallies = self.tallies.borrow_mut();
+        if tallies.len() > MOST_TALLIES {
+            tallies.retain(|_, tally| Arc::strong_count(tally) > 1);
+        }
+        let shared = order
+            .budget_usd
+            .map(|_| tallies.entry((order.run_id.clone(), order.sitting)).or_default().clone());
+        let tally = shared.unwrap_or_default();
+        tally.lock().unwrap_or_else(PoisonError::into_inner).reconcile(order.spent);
+        tally
+    }
+
     fn site(&self, Order { id, route, scene, .. }: &Order) -> Site<'_> {
         let (mut plan, mut defined_as) = (&self.workflow.plan, route[0]);
         for inner in &route[1..] {
@@ -155,7 +180,11 @@ impl Bench {
 }
 
 /// Does the job, and after a try also the `Verify` that the machine is sure to ask for next.
-async fn perform(jobs: &Jobs<'_>, Order { inputs, job, .. }: Order) -> Receipt {
+async fn perform(
+    jobs: &Jobs<'_>,
+    Order { inputs, job, .. }: Order,
+    unroot: impl Fn(&mut Value),
+) -> Receipt {
     let executor = if let Job::Execute { executor, .. } = job { Some(executor) } else { None };
     let mut receipt = Receipt::of(jobs.perform(&inputs, job).await);
     if let Answer::Produced { outcome: Outcome { result, .. }, .. } = &mut receipt.answer {
@@ -165,6 +194,7 @@ async fn perform(jobs: &Jobs<'_>, Order { inputs, job, .. }: Order) -> Receipt {
             )));
         }
         if let (Ok(value), Some(executor)) = (result, executor) {
+            unroot(value);
             // Only a model is ever shown its answer again.
             let value = if executor == ExecutorKind::Worker { value.take() } else { value.clone() };
             receipt.verified =

@@ -31,6 +31,8 @@ pub struct Score {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Terms {
     pub run_id: String,
+    /// How many records came before it.
+    pub sitting: u32,
     pub window: usize,
     pub budget_usd: Option<f64>,
     pub generations: Generations,
@@ -109,9 +111,9 @@ impl<'p> Conductor<'p> {
     }
 
     pub fn receive(&mut self, ticket: Ticket, receipt: Receipt) {
-        let State { files, spent, batch, .. } = &mut self.state;
         self.orders_out -= 1;
-        files.update(receipt.files);
+        self.adopt(receipt.files);
+        let State { spent, batch, .. } = &mut self.state;
         batch.published.update(receipt.published);
         batch.warnings.extend(receipt.warnings);
         batch.logs.extend(
@@ -132,7 +134,7 @@ impl<'p> Conductor<'p> {
             return;
         }
         self.state.replies.insert(question.clone(), reply);
-        self.state.files.update(files);
+        self.adopt(files);
         if let Some(step) = self.state.askers.remove(&question) {
             self.state.deadlines.retain(|(_, it)| *it != question);
             self.apply(Event::Replied { step, question }, None);
@@ -193,6 +195,7 @@ impl<'p> Conductor<'p> {
                 .files
                 .named_in(values_in(&inputs, &job).filter(|_| site.step().has_paths())),
             id,
+            sitting: self.terms.sitting,
             route: self.machine.route(id),
             scene: Arc::new(scene),
             generation: self.terms.generations.of(&site),
@@ -211,12 +214,20 @@ impl<'p> Conductor<'p> {
 
     /// What has happened since the last batch, and who is to be told of it.
     pub fn next_batch(&mut self) -> Option<(Batch, Vec<Post>)> {
-        let State { batch, end, posts, .. } = &mut self.state;
+        let State { batch, end, posts, now, .. } = &mut self.state;
         if batch.records.is_empty() {
             batch.records.push(end.take()?);
         }
+        batch.at = *now;
         let next = Batch { after: batch.after + batch.records.len() as u32, ..Batch::default() };
         Some((std::mem::replace(batch, next), std::mem::take(posts)))
+    }
+
+    fn adopt(&mut self, newer: Manifest) {
+        let State { files, batch, .. } = &mut self.state;
+        // The batch's reader has what there was before its first change.
+        batch.replaced.add_missing(files.update(newer.clone()));
+        batch.files.update(newer);
     }
 
     /// Jobs that need no other machine are answered here and now. `verified` answers one of them.

@@ -20,8 +20,7 @@ pub struct Handover<'w> {
     pub score: Score,
     /// The records that open the sitting.
     pub opening: Batch,
-    /// The `file` values that it starts with.
-    pub files: Manifest,
+
     pub mirror: Mirror,
     workflow: &'w Workflow,
 }
@@ -33,8 +32,9 @@ impl<'w> Run<'w> {
             self.open(observer)?;
         let (report, folder) = (&scribe.claim.report, &scribe.claim.folder);
         let (mut state, mut paths) = (State::default(), given_files(workflow, &run_inputs));
-        paths.extend(report.manifest().iter().map(|(path, _)| path.to_owned()));
+        paths.extend(report.files.paths());
         for question in report.steps.iter().filter_map(|step| step.question.as_ref()) {
+            paths.extend(question.content.paths());
             state.replies.extend(folder.reply(&question.id)?.map(|it| (question.id.clone(), it)));
         }
         let files = Manifest::of([&Stamp::default().with_files(&paths, &contents)]);
@@ -42,6 +42,7 @@ impl<'w> Run<'w> {
             workflow.plan.all_steps().into_iter().flat_map(|step| step.files.clone()).collect();
         let terms = Terms {
             run_id: opening.run_id.clone(),
+            sitting: report.records,
             window: super::window(&opening.options),
             budget_usd: opening.options.budget_usd,
             generations,
@@ -54,8 +55,7 @@ impl<'w> Run<'w> {
         state.batch.after = report.records + records.len() as u32;
         Ok(Handover {
             score: Score { machine: machine.freeze().at(&folder.path)?, terms, state },
-            opening: Batch { after: report.records, records, ..Batch::default() },
-            files,
+            opening: Batch { after: report.records, records, given: files, ..Batch::default() },
             mirror: Mirror(scribe),
             workflow,
         })

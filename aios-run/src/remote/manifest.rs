@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use aios_spec::Step;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::stamp::Stamp;
+
+const LONGEST_PATH: usize = 4096;
 
 /// From each path to the hash of its content.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -24,8 +27,25 @@ impl Manifest {
         self.0.iter().map(|(path, hash)| (path.as_path(), hash.as_str()))
     }
 
-    pub fn update(&mut self, newer: Manifest) {
-        self.0.extend(newer.0);
+    pub fn get(&self, path: &Path) -> Option<&str> {
+        self.0.get(path).map(String::as_str)
+    }
+
+    /// Gives what it had for those paths.
+    pub(super) fn update(&mut self, newer: Manifest) -> Manifest {
+        Manifest(
+            newer
+                .0
+                .into_iter()
+                .filter_map(|(path, hash)| self.0.insert(path.clone(), hash).map(|old| (path, old)))
+                .collect(),
+        )
+    }
+
+    pub(super) fn add_missing(&mut self, others: Manifest) {
+        for (path, hash) in others.0 {
+            self.0.entry(path).or_insert(hash);
+        }
     }
 
     /// Those that `earlier` does not have as they are.
@@ -52,7 +72,28 @@ impl Manifest {
     }
 }
 
-const LONGEST_PATH: usize = 4096;
+/// Makes the paths of the project's files start from its root, which is elsewhere on each machine.
+pub(crate) fn unroot(value: &mut Value, root: &Path) {
+    match value {
+        Value::String(path) => {
+            if let Some(within) =
+                Path::new(path).strip_prefix(root).ok().filter(|it| root.join(it).is_file())
+            {
+                *path = within.display().to_string();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| unroot(item, root)),
+        Value::Object(members) => members.values_mut().for_each(|member| unroot(member, root)),
+        _ => {}
+    }
+}
+
+/// The same, for the step's outputs that may name files.
+pub(super) fn unroot_outputs(outputs: &mut Value, step: &Step, root: &Path) {
+    for output in step.task.outputs.iter().filter(|it| it.ty.has_paths()) {
+        outputs.get_mut(&*output.name).into_iter().for_each(|value| unroot(value, root));
+    }
+}
 
 /// So that `./a` and `a` are one file.
 fn plain(path: &Path) -> PathBuf {

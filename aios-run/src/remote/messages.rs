@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use aios_plugin_api::{Charge, Values};
 use aios_spec::StepId;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Manifest;
 use crate::cost::Cost;
 use crate::machine::{Answer, Job, Scene};
 use crate::people::Reply;
-use crate::record::{Options, Record};
+use crate::record::{Options, Record, RunStatus};
+use crate::report::Report;
 
 /// A job, with all that it takes to do it elsewhere.
 #[derive(Clone, Serialize, Deserialize)]
@@ -19,6 +21,7 @@ pub struct Order {
     pub job: Job,
     /// The files that must be in place first.
     pub files: Manifest,
+    pub(super) sitting: u32,
     pub(super) id: StepId,
     pub(super) route: Vec<StepId>,
     pub(super) scene: Arc<Scene>,
@@ -60,6 +63,14 @@ pub struct Batch {
     /// Each with its step's id.
     pub(super) logs: Vec<(String, String)>,
     pub warnings: Vec<String>,
+    /// When the last of it happened.
+    pub at: Timestamp,
+    /// The `file` values that the sitting starts with.
+    pub given: Manifest,
+    /// Those that are new or changed, and what they were before.
+    pub files: Manifest,
+    pub replaced: Manifest,
+    /// Within the output folder.
     pub published: Manifest,
 }
 
@@ -83,6 +94,11 @@ impl Receipt {
 }
 
 impl Batch {
+    /// For a sitting that nobody is left to end.
+    pub fn cancelling(report: &Report) -> Batch {
+        let end = Record::Ended { status: RunStatus::Cancelled, duration_ms: 0, error: None };
+        Batch { after: report.records, records: vec![end], ..Batch::default() }
+    }
     /// Without the paths that were chosen on this machine, so that no other writes there.
     pub fn for_others(&self) -> Batch {
         let mut batch = self.clone();

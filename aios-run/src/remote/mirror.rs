@@ -1,18 +1,19 @@
 //! This machine's journal of a run that others do.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use aios_plugin_api::Values;
 use aios_spec::Workflow;
 
+use super::manifest::unroot_outputs;
 use super::{Batch, Delivery, Manifest};
 use crate::error::{At, Error};
 use crate::jobs::paths_in;
 use crate::naming;
 use crate::observer::Observer;
-use crate::people::Reply;
+use crate::people::{Question, Reply};
 use crate::record::Record;
 use crate::recording::Recording;
 use crate::report::Report;
@@ -72,37 +73,37 @@ impl Mirror {
     }
 }
 
-impl Report {
-    /// The `file` values that its steps have left, and those that its open questions are about.
-    pub fn manifest(&self) -> Manifest {
-        Manifest::of(
-            [&self.files].into_iter().chain(self.open_questions().map(|(_, it)| &it.content)),
-        )
-    }
-}
-
 impl Delivery {
     /// The reply that was given on this machine to the step's question, if there is one.
     pub fn waiting_in(
         folder: &RunFolder,
-        question: &str,
-        (workflow, step_id): (Option<&Workflow>, &str),
-        root: &Path,
+        workflow: &Workflow,
+        step_id: &str,
+        question: &Question,
     ) -> Result<Option<Delivery>, Error> {
-        let Some(reply) = folder.reply(question)? else { return Ok(None) };
-        let mut paths = Vec::new();
-        if let (Reply::Answer { values, .. }, Some((plan, id))) =
-            (&reply, workflow.and_then(|it| naming::locate(&it.plan, step_id)))
-        {
-            let values: Values = serde_json::from_value(values.clone()).unwrap_or_default();
-            paths = paths_in(
-                root,
-                plan,
-                plan[id].task.outputs.iter().map(|it| (&*it.name, &*it.ty)),
-                &values,
-            );
-        }
-        let files = Manifest::of([&Stamp::default().with_files(&paths, &Contents::new(root))]);
-        Ok(Some(Delivery { question: question.into(), reply, files }))
+        let (Some(mut reply), root) = (folder.reply(&question.id)?, &workflow.root) else {
+            return Ok(None);
+        };
+        let now = |paths: &[PathBuf]| {
+            Manifest::of([&Stamp::default().with_files(paths, &Contents::new(root))])
+        };
+        let files = match (&mut reply, naming::locate(&workflow.plan, step_id)) {
+            (Reply::Answer { values, .. }, Some((plan, id))) => {
+                unroot_outputs(values, &plan[id], root);
+                let values: Values = serde_json::from_value(values.clone()).unwrap_or_default();
+                now(&paths_in(
+                    root,
+                    plan,
+                    plan[id].task.outputs.iter().map(|it| (&*it.name, &*it.ty)),
+                    &values,
+                ))
+            }
+            // The reviewer has touched the files up, and is asked again about them as they are.
+            (Reply::Stale, _) => {
+                now(&question.content.paths()).since(&Manifest::of([&question.content]))
+            }
+            _ => Manifest::default(),
+        };
+        Ok(Some(Delivery { question: question.id.clone(), reply, files }))
     }
 }

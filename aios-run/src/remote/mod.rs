@@ -16,10 +16,12 @@ pub use bench::Bench;
 pub use conductor::{Conductor, Score};
 pub use handover::Handover;
 pub use manifest::Manifest;
+pub(crate) use manifest::unroot;
 pub use messages::{Batch, Delivery, Order, Receipt};
 pub use mirror::Mirror;
 pub(crate) use obstacles::obstacles;
 
+pub use crate::jobs::stays_inside;
 use crate::record::Options;
 
 const USUAL_WINDOW: usize = 200;
@@ -33,5 +35,5 @@ const WINDOW_WITH_A_BUDGET: usize = 8;
 /// How many of a run's orders may be out at once.
 pub(crate) fn window(options: &Options) -> usize {
     let usual = if options.budget_usd.is_some() { WINDOW_WITH_A_BUDGET } else { USUAL_WINDOW };
-    options.jobs.unwrap_or(usual).min(WIDEST_WINDOW)
+    options.jobs.unwrap_or(usual).clamp(usual, WIDEST_WINDOW)
 }

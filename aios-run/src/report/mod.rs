@@ -175,6 +175,7 @@ impl Report {
                 self.duration_ms += duration_ms;
                 self.clock_ms.1 = self.clock_ms.0 + duration_ms;
                 self.error.clone_from(error);
+                self.pause = None;
                 self.prune();
             }
         }

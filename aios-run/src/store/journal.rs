@@ -140,9 +140,12 @@ impl Journal {
         let nothing = || (Column::Null, 0);
         let ((persisted, persisted_sum), (passing, passing_sum)) = match record {
             Record::Settled(settlement) => {
-                let values = |persisted| {
-                    let outputs =
-                        settlement.outputs.iter().filter(move |it| it.persisted == persisted);
+                // Nobody may be there to see the results of a run on Temporal as it ends.
+                let keeps_results = report.opening.options.temporal.is_some();
+                let values = |is_kept| {
+                    let outputs = settlement.outputs.iter().filter(move |it| {
+                        is_kept == (it.persisted || (it.is_result && keeps_results))
+                    });
                     outputs.filter_map(|output| Some((&output.name, output.value.as_ref()?)))
                 };
                 (self.persisted.write(values(true))?, self.passing.write(values(false))?)

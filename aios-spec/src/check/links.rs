@@ -288,7 +288,7 @@ impl Links<'_> {
         };
         if !target.inputs.iter().any(|input| reads_it(input) || may_rename_it(input)) {
             let message = format!("{} has no input `{name}`", target.label());
-            let help = "it will wait for this step and get nothing; add the input, or drop this destination";
+            let help = "it will wait for this step and get nothing; add the input, or name this step in its `dependencies` instead";
             self.diagnostics
                 .push(Diagnostic::new(Code::UnusedDestination, span, message).help(help));
         }

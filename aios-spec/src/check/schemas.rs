@@ -92,7 +92,7 @@ impl Checker<'_> {
             );
             self.report(problem.related(reference, "needed here"));
         };
-        crate::data::parse(path, &text).map_err(refuse).ok()
+        crate::data::parse(path, &crate::data::composed(&text)).map_err(refuse).ok()
     }
 }
 

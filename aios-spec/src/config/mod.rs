@@ -119,7 +119,10 @@ impl Config {
             let first = self.config.get(path.next()?)?;
             path.try_fold(first, |value, key| value.get(key))
         };
-        self.config.get(name).or_else(nested).map(crate::data::from_toml)
+        let decomposed = || {
+            self.config.iter().find(|(key, _)| crate::data::composed(key) == name).map(|(_, it)| it)
+        };
+        self.config.get(name).or_else(nested).or_else(decomposed).map(crate::data::from_toml)
     }
 
     /// The command for each language that has one set.

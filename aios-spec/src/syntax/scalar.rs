@@ -1,7 +1,8 @@
 //! A value as it was written, and the ways of taking one apart.
 
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use std::borrow::Cow;
 
+use crate::data;
 use crate::source::{Span, Spanned};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -156,7 +157,7 @@ impl<'t> Scalar<'t> {
 }
 
 fn composed(text: String) -> String {
-    if text.is_ascii() || is_nfc(&text) { text } else { text.nfc().collect() }
+    if let Cow::Owned(new) = data::composed(&text) { new } else { text }
 }
 
 fn nesting(byte: u8) -> isize {

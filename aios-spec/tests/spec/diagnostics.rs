@@ -73,7 +73,7 @@ fn dangling_references() {
         &[],
         &[
             "dangling-reference at Step: there is no `Step 9` in this workflow; refer to a step as `Step 2` or as `taskName()`",
-            "unused-destination at Step: Step 2 has no input `count`; it will wait for this step and get nothing; add the input, or drop this destination",
+            "unused-destination at Step: Step 2 has no input `count`; it will wait for this step and get nothing; add the input, or name this step in its `dependencies` instead",
             "unknown-step at Step: there is no `Step 7` in this workflow; did you mean `Step 1`?",
             "unknown-output at cuont:: Step 1 has no output `cuont`; did you mean `count`?",
             "unknown-step at taks1(: there is no `taks1()` in this workflow; did you mean `task1()`?",
@@ -263,7 +263,7 @@ fn a_mistake_in_the_config_has_its_place() {
         &[step(1, "")],
         &[("aios.toml", "[confg]\n")],
         &[
-            "bad-config at confg: unknown field `confg`, expected one of `secrets`, `model`, `max_tool_rounds`, `config`, `tools`, `mcp`, `plugins`, `interpreters`, `providers`, `prices`, `notify`, `contracts`, `layers`, `checkers`, `companions`, `agents`, `levels`",
+            "bad-config at confg: unknown field `confg`, expected one of `secrets`, `model`, `max_tool_rounds`, `config`, `tools`, `mcp`, `plugins`, `interpreters`, `providers`, `prices`, `notify`, `contracts`, `layers`, `checkers`, `companions`, `agents`, `temporal`, `levels`",
         ],
     );
 }

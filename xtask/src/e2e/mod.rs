@@ -65,22 +65,32 @@ const CHECKS: &[Check<World>] = &[
         "Temporal's workers refuse other files, and contracts are refused",
         temporal::faults::refusals,
     ),
+    ("Temporal leaves newer files alone, and takes a reviewer's edit", temporal::faults::own_files),
+    (
+        "Temporal's run is not lost to another namespace, or by termination",
+        temporal::faults::out_of_reach,
+    ),
     ("Temporal carries a 20 MB value", temporal::scale::large_value),
-    ("at length, Temporal passes the tests of local runs", temporal::parity::suite),
-    ("at length, Temporal does 5,000 items", temporal::scale::many_items),
-    ("at length, Temporal gains from a second worker", temporal::scale::throughput),
+    ("the tests of local runs pass on a cluster", temporal::parity::suite),
+    ("a cluster does a chain", temporal::scale::chain),
+    ("a cluster has its store in S3", temporal::parity::on_s3),
+    ("a cluster does 5,000 items", temporal::scale::many_items),
+    ("a cluster gains from a second worker", temporal::scale::throughput),
 ];
 
-pub fn run(filters: &[String], converter: PathBuf, corpus: PathBuf) -> anyhow::Result<()> {
+/// `binary` must have Temporal, if it is given.
+pub fn run(
+    binary: Option<PathBuf>,
+    filters: &[String],
+    converter: PathBuf,
+    corpus: PathBuf,
+) -> anyhow::Result<()> {
+    let given = binary.map(|it| it.canonicalize()).transpose()?;
+    let with_temporal = given.clone().map(Aios).map_or_else(OnceCell::new, OnceCell::from);
+    let aios = given.map_or_else(|| Aios::build("dev", &[]), |it| Ok(Aios(it)))?;
     run_all(
         CHECKS,
-        &World {
-            aios: Aios::build("dev", &[])?,
-            with_temporal: OnceCell::new(),
-            supplies: Supplies::default(),
-            converter,
-            corpus,
-        },
+        &World { aios, with_temporal, supplies: Supplies::default(), converter, corpus },
         filters,
     )
 }

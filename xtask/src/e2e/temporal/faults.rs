@@ -122,6 +122,62 @@ pub fn refusals(world: &World) -> Result<()> {
     Ok(())
 }
 
+pub fn own_files(world: &World) -> Result<()> {
+    let cluster = Cluster::usual(world)?;
+    let (project, read) =
+        (&cluster.submitter, |name| fs::read_to_string(cluster.submitter.path().join(name)));
+    let submit = |text: &str, options: &[&str]| {
+        project.write("draft.txt", text)?;
+        let draft = format!("draft={}", project.path().join("draft.txt").display());
+        let (_, report) =
+            cluster.run(&[&["files.md", "-i", &draft, "--out", "out"], options].concat())?;
+        anyhow::Ok(report["run_id"].as_str().unwrap_or_default().to_owned())
+    };
+    let old = submit("old", &["--detach"])?;
+    wait_until("its end", || {
+        cluster.temporal(&["workflow", "list"]).is_ok_and(|it| it.contains("Completed"))
+    })?;
+    submit("new", &[])?;
+    same!(project.outcome(&["resume", &old])?.0, Some(0));
+    same!(
+        [read("draft.txt")?, read("letter.txt")?, read("out/letter.txt")?],
+        ["new", "NEW", "NEW"]
+    );
+
+    // A reviewer who touches the file up is asked again, about that.
+    let run = cluster.run(&["signing.md", "-i", "draft=draft.txt"])?.1["run_id"].take();
+    let answer =
+        || project.aios(&["answer", run.as_str().unwrap_or_default(), "1", "-i", "signed=yes"]);
+    project.write("draft.txt", "edited")?;
+    same!(answer()?.status.code(), Some(2));
+    same!(project.outcome(&["resume"])?.0, Some(3));
+    same!(answer()?.status.code(), Some(0));
+    same!(project.outcome(&["resume"])?.1["outputs"]["text"], "edited");
+    Ok(())
+}
+
+pub fn out_of_reach(world: &World) -> Result<()> {
+    let cluster = Cluster::usual(world)?;
+    let run = cluster.run(&["review.md"])?.1["run_id"].take();
+    let (run, project) = (run.as_str().unwrap_or_default(), &cluster.submitter);
+    let elsewhere =
+        project.shell(&["env", "TEMPORAL_NAMESPACE=temporal-system"], r#""$0" resume"#)?;
+    ensure!(
+        String::from_utf8(elsewhere.stderr)?.contains("is in the namespace `default`"),
+        "it was not refused"
+    );
+    cluster.temporal(&["workflow", "terminate", "-w", run])?;
+    let answered = project.aios(&["answer", run, "2", "-i", "note=late"])?;
+    ensure!(
+        String::from_utf8(answered.stderr)?.contains("no longer runs it"),
+        "the answer seemed to be sent"
+    );
+    project.aios(&["cancel", run])?;
+    same!(project.json(&["show", "--json"])?["status"], "cancelled");
+    same!(project.outcome(&["resume"])?.1["outputs"]["result"], "Ride on: late");
+    Ok(())
+}
+
 /// The ids of the process that `stuck.sh` waits for, and of its worker.
 fn stuck(cluster: &Cluster) -> Result<(String, String)> {
     wait_until("the step", || cluster.read_shared("stuck").ends_with('\n'))?;

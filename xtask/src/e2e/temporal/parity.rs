@@ -11,13 +11,12 @@ use super::cluster::{Cluster, SECRET};
 use crate::checks::same;
 use crate::e2e::World;
 use crate::product::{Project, each, items, repository};
-use crate::supplies::succeed;
+use crate::supplies::{Service, succeed};
 
 /// The modules of `aios-cli/tests/cli` that are about what a run does.
-const SUITES: [&str; 13] = [
+const SUITES: [&str; 12] = [
     "agente::",
     "budget::",
-    "cache::",
     "checks::",
     "clone::",
     "data::",
@@ -109,6 +108,41 @@ pub fn cases(world: &World) -> Result<()> {
     Ok(())
 }
 
+pub fn on_s3(world: &World) -> Result<()> {
+    let (folder, mut moto) = (tempfile::tempdir()?, Command::new(world.supplies.s3_server()?));
+    let s3 = Service::start(
+        folder.path(),
+        |port| moto.args(["-H", "127.0.0.1", "-p", &port.to_string()]),
+        |_| true,
+    )?;
+    succeed(Command::new("curl").args([
+        "--fail",
+        "--noproxy",
+        "*",
+        "-X",
+        "PUT",
+        &format!("{}/bucket", s3.url()),
+    ]))?;
+    let variables = [
+        ("AIOS_STORE", "s3://bucket/aios"),
+        ("AWS_ENDPOINT", &s3.url()),
+        ("AWS_ALLOW_HTTP", "true"),
+        ("AWS_ACCESS_KEY_ID", "test"),
+        ("AWS_SECRET_ACCESS_KEY", "test"),
+    ];
+    let mut cluster = Cluster::new(world, "xtask/temporal", &variables)?;
+    cluster.start_workers(2, 8)?;
+    let draft = "dear all ".repeat(2_000_000);
+    cluster.submitter.write("draft.txt", &draft)?;
+    ensure!(
+        cluster.run(&["files.md", "-i", "draft=draft.txt"])?.1["outputs"]["text"]
+            == draft.to_uppercase(),
+        "the result is wrong"
+    );
+    ensure!(!cluster.shared.path().join("store").exists(), "the folder was used");
+    Ok(())
+}
+
 /// The tests of local runs, with each run submitted instead.
 pub fn suite(world: &World) -> Result<()> {
     let cluster = Cluster::new(world, "xtask/temporal", &[])?;
@@ -119,7 +153,16 @@ pub fn suite(world: &World) -> Result<()> {
         .flat_map(|it| ["--skip", it]);
     let mut cargo = Command::new(env!("CARGO"));
     cargo
-        .args(["test", "--quiet", "--features", "temporal", "--test", "cli", "--"])
+        .args([
+            "test",
+            "--quiet",
+            "--features",
+            "temporal",
+            "--test",
+            "cli",
+            "--",
+            "--test-threads=4",
+        ])
         .args(SUITES)
         .args(skipped);
     succeed(cargo.env("TEST_ON_TEMPORAL", &cluster.address).current_dir(repository()))

@@ -31,6 +31,26 @@ pub fn many_items(world: &World) -> Result<()> {
     Ok(())
 }
 
+pub fn chain(world: &World) -> Result<()> {
+    let cluster = Cluster::usual(world)?;
+    let step = |at: usize| {
+        let origin =
+            if at == 0 { "User Input, padrão: 0".into() } else { format!("Step {}", at - 1) };
+        format!(
+            "## Step {at}: Add\ntask: add{at}()\nresponsavel_type: Worker\nlogic: |\n  return {{ n: n + 1 }}\n**Entrada:**\n- n: integer ({origin})\n**Saída:**\n- n: integer\n"
+        )
+    };
+    for steps in [1, 100] {
+        for folder in cluster.folders.iter().chain([&cluster.submitter]) {
+            folder.write("chain.md", &(0..steps).map(step).collect::<String>())?;
+        }
+        let started = Instant::now();
+        same!(cluster.run(&["chain.md"])?.1["outputs"]["n"], steps);
+        println!("        a chain of {steps} took {:.2?}", started.elapsed());
+    }
+    Ok(())
+}
+
 pub fn throughput(world: &World) -> Result<()> {
     let [one, two] = [1, 2].map(|workers| {
         let mut cluster = Cluster::new(world, "xtask/temporal", &[])?;
