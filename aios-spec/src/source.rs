@@ -122,7 +122,9 @@ impl Sources {
     pub(crate) fn excerpt(&self, span: Span) -> (usize, &str, Range<usize>) {
         let Source { text, line_starts, .. } = &self.files[span.file as usize];
         let starts = line_starts.get_or_init(|| {
-            [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+            [0].into_iter()
+                .chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1))
+                .collect()
         });
         let number = starts.partition_point(|&start| start <= span.start as usize);
         let start = starts[number - 1];

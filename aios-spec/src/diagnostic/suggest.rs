@@ -15,7 +15,8 @@ pub fn closest<C: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = C
         let differs_little = |theirs: u32| {
             (own & !theirs).count_ones().max((theirs & !own).count_ones()) as usize <= allowed
         };
-        candidate.len().abs_diff(word.len()) <= 4 && differs_little(letters(candidate))
+        let slack = if word.is_ascii() && candidate.is_ascii() { allowed } else { 4 };
+        candidate.len().abs_diff(word.len()) <= slack && differs_little(letters(candidate))
     };
     let near = candidates.into_iter().filter(may_be_near);
     near.map(|candidate| {

@@ -77,9 +77,17 @@ fn keep_texts(tasks: &mut [Task], text: &str, file: Span, starts: &[usize]) {
         task.extent = file.part(line_start(index)..line_start(index + 1));
         if task.executors().any(ExecutorKind::uses_a_model) {
             let own = text.get(task.extent.range()).unwrap_or_default();
-            task.text = Some(own.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n"));
+            task.text = Some(without_trailing_spaces(own.trim()));
         }
     }
+}
+
+fn without_trailing_spaces(text: &str) -> String {
+    let (mut trimmed, mut start) = (String::with_capacity(text.len()), 0);
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
+        trimmed.extend([text[std::mem::replace(&mut start, end + 1)..end].trim_end(), "\n"]);
+    }
+    trimmed + &text[start..]
 }
 
 struct Reader<'d> {

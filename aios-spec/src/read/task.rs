@@ -82,7 +82,7 @@ impl Reader<'_> {
         task.nesting = self.nesting(&header, &task);
         task.plugin = header.value(Key::Plugin).map(|written| self.plugin(written, &task));
         self.in_chapter = false;
-        for label in block.strays.iter().filter_map(|stray| stray.label) {
+        for &label in &block.strays {
             self.misplaced(label);
         }
         task

@@ -25,8 +25,8 @@ pub struct Block<'t> {
     pub heading: Option<StepHeading<'t>>,
     pub header: Vec<Entry<'t>>,
     pub sections: Vec<Section<'t>>,
-    /// Lines that follow the task, and are in none of its sections.
-    pub strays: Vec<Entry<'t>>,
+    /// Keys that follow the task, and are in none of its sections.
+    pub strays: Vec<Label<'t>>,
 }
 
 #[derive(Debug)]

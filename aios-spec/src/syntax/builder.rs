@@ -166,7 +166,7 @@ impl<'t> Builder<'t> {
             {
                 self.open_section(None, title, entry.value);
             }
-            _ if !is_inside => self.block.strays.push(entry),
+            _ if !is_inside => self.block.strays.extend(entry.label.filter(|it| it.key.is_some())),
             _ if at_margin && identity_key(&entry).is_some() && !self.in_chapter => {
                 self.block.header.push(entry)
             }

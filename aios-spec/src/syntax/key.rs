@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::decompose_canonical;
 
 use crate::diagnostic::closest;
 
@@ -186,6 +186,7 @@ impl Key {
             };
             SPELLINGS.iter().map(|(_, all)| fit(all)).collect()
         });
+        let label = Some(label).filter(|it| it.len() <= LONGEST_LABEL)?;
         Key::of(closest(&fold(label), keys.iter().flat_map(|key| &FOLDED[*key as usize]))?)
     }
 
@@ -234,14 +235,12 @@ pub fn is_contract_title(title: &str) -> bool {
 /// Drops case, accents, spaces and punctuation.
 pub fn fold(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
-    match text.is_ascii() {
-        true => folded.extend(
-            text.bytes()
-                .filter(u8::is_ascii_alphanumeric)
-                .map(|it| char::from(it.to_ascii_lowercase())),
-        ),
-        false => {
-            folded.extend(text.nfd().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase))
+    for c in text.chars() {
+        match c.is_ascii() {
+            true => folded.extend(c.is_ascii_alphanumeric().then(|| c.to_ascii_lowercase())),
+            false => decompose_canonical(c, |part| {
+                folded.extend(part.to_lowercase().filter(|_| part.is_alphanumeric()))
+            }),
         }
     }
     folded

@@ -2,6 +2,8 @@
 
 mod grouped;
 
+use std::mem::ManuallyDrop;
+
 use aios_spec::{Analysis, Severity};
 use serde_json::{Value, json};
 
@@ -25,7 +27,8 @@ pub fn validate(
     if fix {
         super::rewrite::fix(paths)?;
     }
-    let mut analysis = load::analyse(paths)?;
+    // Freeing it piece by piece would only delay the exit.
+    let mut analysis = ManuallyDrop::new(load::analyse(paths)?);
     if locked {
         analysis.check_locks();
     }
