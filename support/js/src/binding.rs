@@ -93,10 +93,10 @@ fn object<'js, 'v>(
 ) -> rquickjs::Result<rquickjs::Value<'js>> {
     let object = Object::new(ctx.clone())?;
     for (name, value) in members {
-        object.prop(
-            name.as_str(),
-            Property::from(copy(ctx, value)?).writable().enumerable().configurable(),
-        )?;
+        // Given bare bytes, the engine could take `é` for a key `Ã©` that it knows.
+        let key = rquickjs::String::from_str(ctx.clone(), name)?;
+        object
+            .prop(key, Property::from(copy(ctx, value)?).writable().enumerable().configurable())?;
     }
     Ok(object.into_value())
 }

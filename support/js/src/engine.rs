@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use rquickjs::function::Rest;
 use rquickjs::{Context, Ctx, Function, Object, Promise, Runtime};
-
 use serde_json::Value;
 
 use crate::binding::Binding;
@@ -25,7 +24,7 @@ pub const TEST_LIBRARY: &str = concat!(
     include_str!("../library/suite.js")
 );
 
-const MOST_RESULT_BYTES: usize = 256 << 20;
+pub(crate) const MOST_RESULT_BYTES: usize = 256 << 20;
 
 const EXPECT: &str = include_str!("../library/expect.js");
 
@@ -204,7 +203,7 @@ impl Engine {
         }
         ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
         if let Some(plain) = plain::Reader::read(ctx, &value, memory.min(MOST_RESULT_BYTES)) {
-            return Ok(Ok(plain));
+            return Ok(plain);
         }
         let json: rquickjs::CString = helpers.get::<_, Function>("toJson")?.call((value,))?;
         Ok(match json.len() > MOST_RESULT_BYTES {

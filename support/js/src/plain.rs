@@ -4,6 +4,7 @@ use rquickjs::{Ctx, Object, Type};
 use serde_json::Value;
 
 use crate::binding::LARGEST_EXACT;
+use crate::engine::{Error, MOST_RESULT_BYTES};
 
 /// Deeper data is left to `JSON.stringify`, which knows a cycle when it meets one.
 const DEEPEST: usize = 64;
@@ -12,12 +13,24 @@ pub struct Reader<'js> {
     prototype: Option<Object<'js>>,
     /// In bytes, as the engine's limits do not reach here.
     room: usize,
+    text_bytes: usize,
 }
 
 impl<'js> Reader<'js> {
     /// `None` for anything that `JSON.stringify` has a rule about, such as a date or `undefined`.
-    pub fn read(ctx: &Ctx<'js>, value: &rquickjs::Value<'js>, room: usize) -> Option<Value> {
-        Reader { prototype: Object::new(ctx.clone()).ok()?.get_prototype(), room }.value(value, 0)
+    pub fn read(
+        ctx: &Ctx<'js>,
+        value: &rquickjs::Value<'js>,
+        room: usize,
+    ) -> Option<Result<Value, Error>> {
+        let prototype = Object::new(ctx.clone()).ok()?.get_prototype();
+        let mut reader = Reader { prototype, room, text_bytes: 0 };
+        let read = reader.value(value, 0);
+        if reader.text_bytes > MOST_RESULT_BYTES {
+            Some(Err(Error::TooLarge))
+        } else {
+            read.map(Ok)
+        }
     }
 
     fn value(&mut self, value: &rquickjs::Value<'js>, depth: usize) -> Option<Value> {
@@ -47,6 +60,7 @@ impl<'js> Reader<'js> {
 
     fn text(&mut self, text: rquickjs::String<'js>) -> Option<String> {
         let text = text.to_cstring().ok()?;
+        self.text_bytes += text.len();
         self.room = self.room.checked_sub(text.len())?;
         str::from_utf8(text.as_bytes()).ok().map(String::from)
     }

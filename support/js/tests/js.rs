@@ -217,6 +217,15 @@ fn deep_nesting_does_not_overflow_the_stack() {
 }
 
 #[test]
+fn every_key_reaches_code_as_it_is() {
+    let given = json!({ "Ã©": 1, "é": 2, "__proto__": 3 });
+    let scope = vec![("given".into(), Binding::Value(given.clone().into()))];
+    let host = Arc::new(Folder("".into()));
+    let job = Job { body: "return given".into(), scope, limits: Limits::OF_A_CHECK, host };
+    assert_eq!(evaluate(job).unwrap(), given);
+}
+
+#[test]
 fn a_result_is_what_json_would_make_of_it() {
     let plain =
         r#"{ b: [1, -0, 2.5, 4 / 2, 2 ** 53, 1e21], 1: null, ["__proto__"]: { "é": true } }"#;
