@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 const INTERVAL: Duration = Duration::from_millis(50);
@@ -13,7 +14,7 @@ const INTERVAL: Duration = Duration::from_millis(50);
 /// Its thread ends when it is dropped. Closing the database syncs whatever came after.
 pub struct Syncer {
     shared: Arc<Shared>,
-    _keep_going: mpsc::Sender<()>,
+    thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
 struct Shared {
@@ -37,7 +38,7 @@ impl Syncer {
         });
         let (keep_going, dropped) = mpsc::channel();
         let watched = shared.clone();
-        std::thread::Builder::new().name("journal sync".into()).spawn(move || {
+        let thread = std::thread::Builder::new().name("journal sync".into()).spawn(move || {
             while dropped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 if watched.is_dirty.swap(false, Ordering::AcqRel)
                     && let Err(error) = watched.sync()
@@ -46,7 +47,7 @@ impl Syncer {
                 }
             }
         })?;
-        Ok(Syncer { shared, _keep_going: keep_going })
+        Ok(Syncer { shared, thread: Some((keep_going, thread)) })
     }
 
     /// Fails if an earlier write could not be synced.
@@ -57,6 +58,16 @@ impl Syncer {
 
     pub fn sync_now(&self) -> io::Result<()> {
         self.shared.sync()
+    }
+}
+
+impl Drop for Syncer {
+    /// If the thread closed the database's file later, a new connection would lose its locks.
+    fn drop(&mut self) {
+        if let Some((keep_going, thread)) = self.thread.take() {
+            drop(keep_going);
+            let _ = thread.join();
+        }
     }
 }
 
