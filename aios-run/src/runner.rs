@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
-
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;

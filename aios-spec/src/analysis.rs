@@ -1,7 +1,6 @@
 //! From paths to checked workflows.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 

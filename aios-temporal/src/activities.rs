@@ -8,7 +8,6 @@ use aios_run::Post;
 use aios_run::machine::Answer;
 use aios_run::remote::{Batch, Order, Receipt};
 use futures_util::future::LocalBoxFuture;
-
 use temporalio_macros::activities;
 use temporalio_sdk::ApplicationFailure;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};

@@ -1,22 +1,29 @@
 //! Reads a run's records from the store, which takes neither the server nor a worker.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use aios_run::remote::{Batch, Manifest, Mirror};
+use aios_run::{Claim, Observer};
 use aios_spec::Config;
 
 use crate::error::Error;
-use crate::files::{Destination, Rule};
+use crate::files::{Destination, Rule, travels};
 use crate::store::{Store, batch_name};
 
 pub struct Archive {
     pub(crate) store: Store,
     pub(crate) root: PathBuf,
+    config: Arc<Config>,
 }
 
 impl Archive {
-    pub fn of(root: &Path, config: &Config) -> Result<Archive, Error> {
-        Ok(Archive { store: Store::of(root, config)?, root: root.into() })
+    pub fn of(root: &Path, config: Arc<Config>) -> Result<Archive, Error> {
+        Ok(Archive { store: Store::of(root, &config)?, root: root.into(), config })
+    }
+
+    pub fn mirror(&self, claim: Claim, observer: Arc<dyn Observer>) -> Result<Mirror, Error> {
+        Ok(Mirror::open(claim, &self.config, observer)?)
     }
 
     pub async fn has_run(&self, run_id: &str) -> Result<bool, Error> {
@@ -54,6 +61,9 @@ impl Archive {
                     )
                     .await?;
                 fetched.warnings.iter().for_each(|warning| mirror.observer().warn(warning));
+                for file in fetched.lacking.iter().filter(|it| travels(it)) {
+                    mirror.observer().warn(&format!("the store no longer has {}", file.display()));
+                }
             }
             mirror.take(batch)?;
         }

@@ -1,13 +1,12 @@
 //! Submits runs, follows them, and passes on answers and cancellations.
 
 use std::collections::{BTreeSet, HashSet};
-
 use std::sync::Arc;
 use std::time::Duration;
 
 use aios_run::remote::{Batch, Delivery, Mirror};
 use aios_run::{Observer, Report, Run, RunFolder, RunStatus};
-use aios_spec::{Config, Workflow};
+use aios_spec::{Step, Workflow};
 use object_store::PutMode;
 use temporalio_client::errors::WorkflowInteractionError::{self, NotFound};
 use temporalio_client::{
@@ -19,8 +18,8 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::archive::Archive;
 use crate::bundle::Bundle;
 use crate::error::Error;
+use crate::queues;
 use crate::server::Server;
-
 use crate::workflow::{Sitting, Submission};
 
 /// Between looks at the store, as a run is busy or quiet.
@@ -42,12 +41,8 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn connect(
-        address: &str,
-        archive: Archive,
-        config: &Config,
-    ) -> Result<Client, Error> {
-        Ok(Client { server: Server::connect(address, config, &archive.store).await?, archive })
+    pub async fn connect(address: &str, archive: Archive) -> Result<Client, Error> {
+        Ok(Client { server: Server::connect(address, &archive.store).await?, archive })
     }
 
     /// Starts a sitting of a run that is new, or that has none under way.
@@ -57,7 +52,7 @@ impl Client {
         workflow: &Workflow,
         observer: Arc<dyn Observer>,
     ) -> Result<Mirror, Error> {
-        let (store, Server { steps_queue, runs_queue, .. }) = (&self.archive.store, &self.server);
+        let (store, queues) = (&self.archive.store, &self.server.queues);
         let bundle = Bundle::of(workflow, &run.options().targets)?;
         self.warn_of_idle_queues(workflow, &*observer).await?;
         let handover = run.hand_over(observer)?;
@@ -73,14 +68,10 @@ impl Client {
             )));
         }
         let (score, mirror) = handover.begin()?;
-        let submission = Submission {
-            bundle,
-            root: workflow.root.clone(),
-            steps_queue: steps_queue.clone(),
-            score,
-        };
+        let submission =
+            Submission { bundle, root: workflow.root.clone(), queues: queues.clone(), score };
         // The sitting before it has said all that it had to, and may only be slow to close.
-        let options = WorkflowStartOptions::new(runs_queue, run_id)
+        let options = WorkflowStartOptions::new(&queues.for_runs, run_id)
             .id_conflict_policy(WorkflowIdConflictPolicy::TerminateExisting);
         let started = self.server.client.start_workflow(
             Sitting::run,
@@ -95,25 +86,19 @@ impl Client {
         workflow: &Workflow,
         observer: &dyn Observer,
     ) -> Result<(), Error> {
-        if !self.server.is_served(&self.server.runs_queue).await? {
+        if !self.server.is_served(&self.server.queues.for_runs).await? {
             let (version, store) = (env!("CARGO_PKG_VERSION"), &self.archive.store.location);
             observer.warn(&format!(
                 "no `aios worker` of version {version} has the store {store}; the run waits for one"
             ));
             return Ok(());
         }
-        let queue = |step: &&aios_spec::Step| step.task.task_queue.clone();
-        let mut queues: BTreeSet<_> = workflow.plan.all_steps().iter().filter_map(queue).collect();
-        queues.extend(
-            workflow
-                .plan
-                .steps
-                .iter()
-                .any(|step| queue(&step).is_none())
-                .then(|| self.server.steps_queue.clone()),
-        );
-        for queue in queues {
-            if !self.server.is_served(&queue).await? {
+        let queue = |step: &Step| step.task.task_queue.clone();
+        let own =
+            workflow.plan.steps.iter().map(|step| queue(step).unwrap_or(queues::DEFAULT.into()));
+        let named = workflow.plan.all_steps().into_iter().filter_map(queue);
+        for queue in BTreeSet::from_iter(own.chain(named)) {
+            if !self.server.is_served(&self.server.queues.for_steps(&queue)).await? {
                 observer.warn(&format!("no worker serves the task queue `{queue}`; its steps wait for `aios worker --queue {queue}`"));
             }
         }
@@ -232,18 +217,24 @@ impl Client {
         }))
     }
 
-    /// In another namespace, the run would seem to have ended.
+    /// In another namespace the run would seem to have ended, and with another store's key it could
+    /// not read what we send.
     async fn handle(
         &self,
         run_id: &str,
     ) -> Result<WorkflowHandle<temporalio_client::Client, Sitting>, Error> {
         let home: Option<String> = self.archive.store.read(&namespace_name(run_id)).await?;
-        match home.filter(|home| *home != self.server.client.namespace()) {
-            Some(home) => Err(Error::Refused(format!(
-                "the run {run_id} is in the namespace `{home}`; set TEMPORAL_NAMESPACE to that"
-            ))),
-            None => Ok(self.server.client.get_workflow_handle(run_id)),
-        }
+        let why = match home {
+            Some(home) if home == self.server.client.namespace() => {
+                return Ok(self.server.client.get_workflow_handle(run_id));
+            }
+            Some(home) => format!("is in the namespace `{home}`; set TEMPORAL_NAMESPACE to that"),
+            None => format!(
+                "is not in the store {}; use the one that it was submitted with",
+                self.archive.store.location
+            ),
+        };
+        Err(Error::Refused(format!("the run {run_id} {why}")))
     }
 
     fn unless_ended<T>(

@@ -58,7 +58,6 @@ impl Store {
     /// A stored file starts with its permissions, in two bytes.
     async fn send(&self, path: &Path, hash: &str) -> std::io::Result<()> {
         let mut file = tokio::fs::File::open(path).await?;
-
         let mut stored = BufWriter::new(self.objects.clone(), name(hash).into());
         stored.write_u16((file.metadata().await?.permissions().mode() & 0o777) as u16).await?;
         tokio::io::copy(&mut file, &mut stored).await?;
@@ -149,7 +148,7 @@ async fn hash_of(path: &Path) -> Option<String> {
 }
 
 /// A file outside the project is never sent or written. Each machine must have it already.
-fn travels(path: &Path) -> bool {
+pub fn travels(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_)))
 }
 

@@ -8,7 +8,7 @@ mod client;
 mod codec;
 mod error;
 mod files;
-
+mod queues;
 mod server;
 mod store;
 mod turns;

@@ -1,8 +1,7 @@
-//! The connection to Temporal, and the names of the task queues.
+//! The connection to Temporal.
 
 use std::time::Duration;
 
-use aios_spec::Config;
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::IntoRequest;
@@ -17,6 +16,7 @@ use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQ
 
 use crate::codec::Codec;
 use crate::error::{Error, root_cause};
+use crate::queues::Queues;
 use crate::store::Store;
 
 const LONGEST_CONNECTING: Duration = Duration::from_secs(10);
@@ -24,24 +24,14 @@ const LONGEST_CONNECTING: Duration = Duration::from_secs(10);
 pub struct Server {
     pub client: Client,
     address: String,
-    /// For the steps that name none. By default it is the store's own, so that projects do not meet.
-    pub steps_queue: String,
-    /// For the runs themselves. Only workers with the same store and version of aios can read them.
-    pub runs_queue: String,
+    pub queues: Queues,
 }
 
 impl Server {
     /// The namespace, TLS and API key come from Temporal's own variables and profiles.
-    pub async fn connect(address: &str, config: &Config, store: &Store) -> Result<Server, Error> {
+    pub async fn connect(address: &str, store: &Store) -> Result<Server, Error> {
         let codec = Codec::of(store.clone()).await?;
-        let steps_queue =
-            config.temporal.task_queue.clone().unwrap_or(format!("aios-{}", codec.store_id));
-        let runs_queue = format!(
-            "{}-runs-{}-{}",
-            config.temporal.task_queue.as_deref().unwrap_or("aios"),
-            codec.store_id,
-            env!("CARGO_PKG_VERSION")
-        );
+        let queues = Queues::of(&codec.store_id);
         let connect = async {
             let mut profile =
                 load_client_config_profile(LoadClientConfigProfileOptions::default(), None)?;
@@ -49,16 +39,17 @@ impl Server {
             profile.address = Some(address.into());
             let mut connection = ConnectionOptions::try_from(profile)?;
             connection.connect_timeout = Some(LONGEST_CONNECTING);
+            // A failure's message may name a value, so it is sealed too.
             let converter = DataConverter::new(
                 PayloadConverter::default(),
-                DefaultFailureConverter::default(),
+                DefaultFailureConverter::new(true),
                 codec,
             );
             let options = ClientOptions::new(namespace).data_converter(converter).build();
             Ok::<_, Box<dyn std::error::Error>>(Client::connect(connection, options).await?)
         };
         match connect.await {
-            Ok(client) => Ok(Server { client, address: address.into(), steps_queue, runs_queue }),
+            Ok(client) => Ok(Server { client, address: address.into(), queues }),
             Err(cause) => {
                 Err(Error::Server { address: address.into(), cause: root_cause(&*cause) })
             }

@@ -4,6 +4,7 @@
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
+use aios_run::remote::Manifest;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 #[derive(Default)]
@@ -15,6 +16,8 @@ pub struct Turns {
 
 pub struct Turn {
     run_id: String,
+    /// What the folder has been given, and a step may be changing. It is not fetched again.
+    pub placed: Mutex<Manifest>,
     _folder: OwnedMutexGuard<()>,
 }
 
@@ -26,6 +29,7 @@ impl Turns {
         }
         let turn = Rc::new(Turn {
             run_id: run_id.into(),
+            placed: Mutex::default(),
             _folder: self.folder.clone().lock_owned().await,
         });
         *latest = Rc::downgrade(&turn);

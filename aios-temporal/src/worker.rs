@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::activities::{Activities, Errand, HEARTBEAT};
 use crate::error::Error;
+use crate::queues;
 use crate::server::Server;
 use crate::store::Store;
 use crate::workflow::Sitting;
@@ -44,7 +45,7 @@ pub struct Worker<'w> {
     pub config: &'w Config,
     /// How messages refer to it.
     pub name: String,
-    /// With none, the project's own.
+    /// With none, the one for steps that name none.
     pub queues: Vec<String>,
     /// How many steps of each queue it does at once.
     pub slots: usize,
@@ -56,9 +57,9 @@ impl Worker<'_> {
     /// with several threads, so that no run's thinking holds up a heartbeat.
     pub async fn serve(mut self, interrupt: impl Future<Output = ()>) -> Result<(), Error> {
         let store = Store::of(self.root, self.config)?;
-        let server = Server::connect(self.address, self.config, &store).await?;
+        let server = Server::connect(self.address, &store).await?;
         // This finds a wrong namespace, in plainer words than polling would.
-        server.is_served(&server.runs_queue).await?;
+        server.is_served(&server.queues.for_runs).await?;
         let runtime =
             Runtime::from_current_tokio(Default::default()).map_err(|it| server.error(it))?;
         let (errands, inbox) = unbounded_channel();
@@ -82,12 +83,14 @@ impl Worker<'_> {
         self.queues.sort();
         self.queues.dedup();
         let queues =
-            if self.queues.is_empty() { vec![server.steps_queue.clone()] } else { self.queues };
-        let for_runs = options(&server.runs_queue, SLOTS_FOR_RUNS)
+            if self.queues.is_empty() { vec![queues::DEFAULT.into()] } else { self.queues };
+        let for_runs = options(&server.queues.for_runs, SLOTS_FOR_RUNS)
             .register_workflow::<Sitting>()
             .map_err(|it| server.error(it))?;
-        let all =
-            queues.iter().map(|queue| options(queue, self.slots).build()).chain([for_runs.build()]);
+        let all = queues
+            .iter()
+            .map(|queue| options(&server.queues.for_steps(queue), self.slots).build())
+            .chain([for_runs.build()]);
         let pollers = all
             .map(|options| temporalio_sdk::Worker::new(&runtime, server.client.clone(), options));
         let mut pollers = pollers.collect::<Result<Vec<_>, _>>().map_err(|it| server.error(it))?;
@@ -96,7 +99,7 @@ impl Worker<'_> {
 
         let Worker { root, name, equipment, slots, .. } = self;
         equipment.tell(&format!(
-            "The worker {name} serves `{}`, {slots} steps at a time, with the store {}",
+            "The worker {name} serves the queue `{}`, {slots} steps at a time, with the store {}",
             queues.join("`, `"),
             store.location
         ));
@@ -107,6 +110,7 @@ impl Worker<'_> {
         );
         let is_over = over.clone();
         let workshop = std::thread::Builder::new().stack_size(STACK).spawn(move || {
+            let _even_after_a_panic = is_over.clone().drop_guard();
             jobs_runtime.block_on(run_errands(
                 Workshop::new(&root, name, store, equipment),
                 inbox,
@@ -118,6 +122,7 @@ impl Worker<'_> {
         let mut polling = pin!(try_join_all(pollers.iter_mut().map(temporalio_sdk::Worker::run)));
         let served = tokio::select! {
             served = &mut polling => served.map(drop),
+            () = over.cancelled() => Ok(()),
             () = interrupt => {
                 shutdowns.iter().for_each(|shut_down| shut_down());
                 closing.cancel();
@@ -126,7 +131,7 @@ impl Worker<'_> {
         };
         closing.cancel();
         over.cancel();
-        let _ = workshop.join();
+        workshop.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         served.map_err(|it| server.error(it))
     }
 }

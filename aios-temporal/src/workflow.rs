@@ -23,6 +23,7 @@ use temporalio_sdk::{
 use crate::activities::{Activities, HEARTBEAT_TIMEOUT};
 use crate::bundle::Bundle;
 use crate::error::root_cause;
+use crate::queues::{self, Queues};
 
 /// Temporal warns at 10,240 events, and ends a workflow at 51,200.
 const LONGEST_HISTORY: u32 = 8_000;
@@ -39,7 +40,7 @@ pub struct Submission {
     pub bundle: Bundle,
     /// The submitter's.
     pub root: PathBuf,
-    pub steps_queue: String,
+    pub queues: Queues,
     pub score: Score,
 }
 
@@ -87,7 +88,7 @@ struct Pending<'c> {
 }
 
 async fn play(context: &WorkflowContext<Sitting>, submission: Submission) -> WorkflowResult<()> {
-    let Submission { bundle, root, steps_queue, score } = submission;
+    let Submission { bundle, root, queues, score } = submission;
     let now = || context.workflow_time().and_then(|it| it.try_into().ok()).unwrap_or_default();
     let workflow = bundle.workflow(&root).map_err(failure)?;
     let mut conductor = Conductor::new(score, &workflow.plan, now()).map_err(failure)?;
@@ -109,7 +110,7 @@ async fn play(context: &WorkflowContext<Sitting>, submission: Submission) -> Wor
             && !conductor.is_stopping()
             && conductor.status().is_none();
         if !is_closing {
-            pending.send_orders(&mut conductor, &steps_queue);
+            pending.send_orders(&mut conductor, &queues);
         }
         pending.file_records(&mut conductor);
         match conductor.status() {
@@ -122,7 +123,7 @@ async fn play(context: &WorkflowContext<Sitting>, submission: Submission) -> Wor
                     score: conductor.into_score().map_err(failure)?,
                     bundle,
                     root,
-                    steps_queue,
+                    queues,
                 };
                 let Err(continuation) =
                     context.continue_as_new(rest, ContinueAsNewOptions::default());
@@ -158,11 +159,11 @@ impl<'c> Pending<'c> {
         }
     }
 
-    fn send_orders(&mut self, conductor: &mut Conductor, usual_queue: &String) {
+    fn send_orders(&mut self, conductor: &mut Conductor, queues: &Queues) {
         while let Some((ticket, order, step, queue)) = conductor.next_order() {
             let options = ActivityOptions::with_start_to_close_timeout(FOR_EVER)
                 .activity_id(format!("{step:.200}: {} #{}", order.job.name(), ticket.number()))
-                .task_queue(queue.unwrap_or(usual_queue).clone())
+                .task_queue(queues.for_steps(queue.map_or(queues::DEFAULT, String::as_str)))
                 .heartbeat_timeout(HEARTBEAT_TIMEOUT)
                 .retry_policy(RetryPolicy::builder().maximum_attempts(MOST_HANDS).build())
                 .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
@@ -253,7 +254,6 @@ fn signal(context: &WorkflowContext<Sitting>) -> LocalBoxFuture<'_, News> {
         .boxed_local()
 }
 
-/// The message is not sealed, so it must hold no value of the run's.
 fn failure(why: impl ToString) -> WorkflowTermination {
     ApplicationFailure::non_retryable(why.to_string()).into()
 }

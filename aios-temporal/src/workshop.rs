@@ -63,10 +63,10 @@ impl Workshop {
     ) -> Result<Receipt, Error> {
         let project = self.project(project).await?;
         let (bench, run_id) = (&project.bench, order.run_id.clone());
-        if is_a_repeat {
+        if is_a_repeat && matches!(order.job, Job::Execute { .. }) {
             bench.end_leftovers(&order).await?;
         }
-        let _turn = match bench.touches_files(&order) {
+        let turn = match bench.touches_files(&order) {
             true => Some(
                 stop.run_until_cancelled(self.turns.take(&run_id))
                     .await
@@ -74,13 +74,10 @@ impl Workshop {
             ),
             false => None,
         };
-        let Fetched { mut warnings, lacking } = self.fetch(&order.files, &run_id).await?;
-        if !lacking.is_empty() {
-            return Err(self.refusal(
-                &lacking,
-                "a file outside the project does not travel, so give it the same one",
-            ));
-        }
+        let mut warnings = match &turn {
+            Some(turn) => self.place(&order, &mut *turn.placed.lock().await).await?,
+            None => Vec::new(),
+        };
         let cached_files = self.fetch_cache_entry(bench, &order, &mut warnings).await?;
         let stamp_to_share =
             if let Job::Publish { stamp, .. } = &order.job { stamp.clone() } else { None };
@@ -89,15 +86,38 @@ impl Workshop {
         if let Answer::Hit { .. } = receipt.answer {
             receipt.files = cached_files;
         }
-        self.store.send_files(&receipt.files, &self.root).await?;
-        self.store.send_files(&receipt.published, &bench.output_folder(&run_id)?).await?;
-        if let Some((stamp, entry)) =
-            stamp_to_share.and_then(|stamp| bench.recall(&stamp).map(|entry| (stamp, entry)))
-        {
-            self.store.write(&cache_name(&stamp), &entry, PutMode::Overwrite).await?;
+        if let Some(turn) = &turn {
+            turn.placed.lock().await.update(receipt.files.clone());
         }
         receipt.warnings.extend(warnings);
-        Ok(receipt)
+        if let Some((stamp, entry)) =
+            stamp_to_share.and_then(|stamp| bench.recall(&stamp).map(|entry| (stamp, entry)))
+            && let Err(why) =
+                self.store.write(&cache_name(&stamp), &entry, PutMode::Overwrite).await
+        {
+            receipt.warnings.push(format!("the result is not in the shared cache: {why}"));
+        }
+        // An error would have Temporal offer the job again, though it is done and paid for.
+        let sent = async {
+            self.store.send_files(&receipt.files, &self.root).await?;
+            self.store.send_files(&receipt.published, &bench.output_folder(&run_id)?).await
+        };
+        Ok(match sent.await {
+            Ok(()) => receipt,
+            Err(why) => receipt.undone(format!("the worker {} {why}", self.name)),
+        })
+    }
+
+    /// Puts the order's files in the folder, and gives warnings.
+    async fn place(&self, order: &Order, placed: &mut Manifest) -> Result<Vec<String>, Error> {
+        let wanted = order.files.clone().since(placed);
+        let Fetched { warnings, lacking } = self.fetch(&wanted, &order.run_id).await?;
+        if !lacking.is_empty() {
+            let mend = "a file outside the project does not travel, so give it the same one";
+            return Err(self.refusal(&lacking, mend));
+        }
+        placed.update(wanted);
+        Ok(warnings)
     }
 
     pub async fn notify(&self, project: &str, posts: Vec<Post>) -> Vec<String> {

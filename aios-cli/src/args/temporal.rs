@@ -14,7 +14,7 @@ pub struct Worker {
     /// The Temporal server, such as localhost:7233
     #[arg(long, value_name = "ADDRESS")]
     pub temporal: String,
-    /// Do the steps of this task queue; may be repeated [default: the project's own]
+    /// Do the steps of this task queue; may be repeated [default: `default`, for steps that name none]
     #[arg(long = "queue", value_name = "NAME")]
     pub queues: Vec<String>,
     /// Do N steps of each queue at once [default: four for each processor]

@@ -8,7 +8,9 @@ use crate::args::{Cancel, Running, Worker};
 use crate::exit::Exit;
 
 fn absent<T>() -> Result<T> {
-    bail!("this aios was built without Temporal; install it with `--features temporal`, or use the release archive")
+    bail!(
+        "this aios was built without Temporal; install it with `--features temporal`, or use the release archive"
+    )
 }
 
 pub fn submit(_: Run, _: &Workflow, _: &Running) -> Result<Exit> {

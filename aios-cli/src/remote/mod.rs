@@ -1,19 +1,21 @@
 //! The commands' dealings with Temporal, which only a build with the feature `temporal` has.
 
-cfg_select! {
-    feature = "temporal" => {
-        mod runs;
-        mod worker;
-        pub use runs::{cancel, carry_on, catch_up, send_answer, submit};
-        pub use worker::worker;
-    }
-    _ => {
-        mod absent;
-        pub use absent::{cancel, carry_on, catch_up, send_answer, submit, worker};
-    }
-}
+#[cfg(not(feature = "temporal"))]
+mod absent;
+#[cfg(feature = "temporal")]
+mod runs;
+#[cfg(feature = "temporal")]
+mod worker;
 
 use aios_run::{RunFolder, Store};
+
+#[cfg(not(feature = "temporal"))]
+pub use self::absent::{cancel, carry_on, catch_up, send_answer, submit, worker};
+#[cfg(feature = "temporal")]
+pub use self::{
+    runs::{cancel, carry_on, catch_up, send_answer, submit},
+    worker::worker,
+};
 
 /// The run that a command names, with all that its workers have recorded if it is on Temporal.
 /// With `address`, it may be one that this machine has not seen.

@@ -16,7 +16,8 @@ const SLOTS_A_PROCESSOR: usize = 4;
 pub fn worker(args::Worker { temporal, queues, jobs }: args::Worker) -> anyhow::Result<Exit> {
     let store = Store::nearest(&std::env::current_dir()?);
     let (root, config) = (store.root(), load::config(store.root())?);
-    let usual_slots = || std::thread::available_parallelism().map_or(1, usize::from) * SLOTS_A_PROCESSOR;
+    let usual_slots =
+        || std::thread::available_parallelism().map_or(1, usize::from) * SLOTS_A_PROCESSOR;
     let worker = Worker {
         address: &temporal,
         root,

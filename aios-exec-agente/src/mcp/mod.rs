@@ -12,9 +12,8 @@ use aios_spec::parse_version;
 use rmcp::model::{CallToolRequestParams, Tool};
 use semver::VersionReq;
 use serde_json::{Map, Value};
-use tokio::sync::Mutex;
-
 use session::{Address, Session};
+use tokio::sync::Mutex;
 
 pub struct Servers(BTreeMap<String, Server>);
 

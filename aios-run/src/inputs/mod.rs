@@ -29,7 +29,9 @@ impl RunInputs {
     pub fn unroot(&mut self, Workflow { plan, root, .. }: &Workflow) {
         let has_paths =
             |name: &String| plan.run_inputs[name].iter().any(|it| type_of(plan, it).has_paths());
-        for (_, value) in self.all.iter_mut().filter(|(name, _)| has_paths(name)) {
+        for (_, value) in
+            self.all.iter_mut().chain(&mut self.given).filter(|(name, _)| has_paths(name))
+        {
             crate::remote::unroot(Arc::make_mut(value), root);
         }
     }

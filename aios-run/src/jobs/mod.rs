@@ -18,14 +18,12 @@ mod verify;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use aios_plugin_api::{Values, Work};
 use aios_spec::model::{ExecutorKind, Phase};
-
 use aios_spec::types::Type;
 use aios_spec::{Config, Disk, FileKind, Files, Plan, Step, StepId};
 use tokio_util::sync::CancellationToken;

@@ -6,7 +6,6 @@ use aios_spec::model::root_of;
 use aios_spec::plan::ToolPlan;
 
 use super::Jobs;
-
 use crate::values::nest;
 
 impl Jobs<'_> {

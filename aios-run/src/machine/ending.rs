@@ -17,7 +17,7 @@ pub struct Ending {
     unaccepted: Option<Vec<StepId>>,
     /// Reasons for the run to fail that are no step's failure.
     objections: Vec<(StepId, String)>,
-    /// Why calls to models were withheld.
+    /// Why steps were set aside.
     pub withheld: Option<String>,
     pub is_unattended: bool,
     pub is_over: bool,

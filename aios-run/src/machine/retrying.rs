@@ -108,14 +108,20 @@ impl Machine<'_> {
         (tries < limit.max_attempts).then_some(wait)
     }
 
-    /// A call was not made, as the run has halted or spent its budget. No fallback hides that.
+    /// A call was not made, as the run has halted or spent its budget.
     pub(super) fn withhold(&mut self, id: StepId, why: String) {
+        self.set_aside(id, why, ["the budget stopped it", "was stopped by the budget"]);
+    }
+
+    /// It is no failure of the step's, so no retry or fallback may hide it, and a resume still has
+    /// its answers. `why` is for the run, `reason` for the step, and `state` for its dependents.
+    pub(super) fn set_aside(&mut self, id: StepId, why: String, [reason, state]: [&str; 2]) {
         if self.halt.is_some() {
             return self.cancel(id);
         }
         self.ending.withheld = Some(why);
-        self.steps[id.index()].course.reason = Some("the budget stopped it".into());
+        self.steps[id.index()].course.reason = Some(reason.into());
         self.settle(id, StepStatus::Cancelled);
-        self.block_dependents(id, "was stopped by the budget");
+        self.block_dependents(id, state);
     }
 }

@@ -93,10 +93,9 @@ impl Machine<'_> {
             Answer::Undone(why) if step.is_finished() => {
                 self.advance(id, Answer::Accepted(vec![CheckResult::undone(why)]))
             }
-            // It is no failure of the step's, so no retry or fallback may hide it.
             Answer::Undone(why) => {
                 step.inside = None;
-                self.fail(id, why);
+                self.set_aside(id, why, ["no worker could do it", "could not be done"]);
             }
         }
     }

@@ -9,7 +9,6 @@ use tokio::time::Instant;
 use super::Reply;
 use crate::error::Error;
 use crate::machine::Event;
-
 use crate::report::Report;
 use crate::store::RunFolder;
 

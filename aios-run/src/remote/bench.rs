@@ -125,9 +125,7 @@ impl Bench {
 
         let answers = || [&receipt.answer].into_iter().chain(&receipt.verified);
         receipt.files = Manifest::of(answers().filter_map(Answer::files)).since(&before);
-        let written =
-            Stamp::default().with_files(&published, &Contents::new(&sitting.output_folder));
-        receipt.published = Manifest::of([&written]);
+        receipt.published = Manifest::taken(&published, &Contents::new(&sitting.output_folder));
         for message in [&mut receipt.answer]
             .into_iter()
             .chain(&mut receipt.verified)

@@ -47,6 +47,7 @@ pub(super) struct State {
     began: Option<Timestamp>,
     now: Timestamp,
     paused_at: Option<Timestamp>,
+    has_halted: bool,
     is_stopping: bool,
     /// It goes in a batch of its own, which a mirror then commits whole.
     end: Option<Record>,
@@ -246,6 +247,10 @@ impl<'p> Conductor<'p> {
                         let answer = match &job {
                             Job::Admit => admit_unseen(&self.machine.site(ticket.step), &inputs),
                             Job::Verify { .. } => verified.take(),
+                            Job::Wait(_) if self.state.has_halted => Some(Answer::Woke),
+                            Job::Execute { model: Some(_), .. } if self.state.has_halted => {
+                                Some(withheld())
+                            }
                             _ => None,
                         };
                         match (answer, job) {
@@ -257,6 +262,7 @@ impl<'p> Conductor<'p> {
                         }
                     }
                     Command::EndWaits | Command::Stop => {
+                        self.state.has_halted = true;
                         self.state.is_stopping |= matches!(command, Command::Stop);
                         events.extend(self.give_up_waiting());
                     }
@@ -275,10 +281,7 @@ impl<'p> Conductor<'p> {
             .collect();
         self.state.backlog.retain(|(ticket, _, job)| {
             let is_a_try = matches!(job, Job::Execute { .. });
-            let outcome = Outcome::free(Err(Failure::new(Cause::Withheld, "the run has halted")));
-            events.extend(is_a_try.then(|| {
-                Event::Done(*ticket, Answer::Produced { outcome, files: Stamp::default() })
-            }));
+            events.extend(is_a_try.then(|| Event::Done(*ticket, withheld())));
             !is_a_try
         });
         events
@@ -330,6 +333,11 @@ impl<'p> Conductor<'p> {
     fn elapsed(&self) -> Duration {
         self.state.now.duration_since(self.state.began.unwrap_or_default()).unsigned_abs()
     }
+}
+
+fn withheld() -> Answer {
+    let outcome = Outcome::free(Err(Failure::new(Cause::Withheld, "the run has halted")));
+    Answer::Produced { outcome, files: Stamp::default() }
 }
 
 fn later(time: Timestamp, by: Duration) -> Timestamp {

@@ -20,7 +20,6 @@ pub struct Handover<'w> {
     pub score: Score,
     /// The records that open the sitting.
     pub opening: Batch,
-
     pub mirror: Mirror,
     workflow: &'w Workflow,
 }
@@ -37,7 +36,7 @@ impl<'w> Run<'w> {
             paths.extend(question.content.paths());
             state.replies.extend(folder.reply(&question.id)?.map(|it| (question.id.clone(), it)));
         }
-        let files = Manifest::of([&Stamp::default().with_files(&paths, &contents)]);
+        let files = Manifest::taken(&paths, &contents);
         let definitions: Vec<_> =
             workflow.plan.all_steps().into_iter().flat_map(|step| step.files.clone()).collect();
         let terms = Terms {

@@ -7,7 +7,7 @@ use aios_spec::Step;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::stamp::Stamp;
+use crate::stamp::{Contents, Stamp};
 
 const LONGEST_PATH: usize = 4096;
 
@@ -23,6 +23,11 @@ impl Manifest {
         Manifest(sound.map(|(path, hash)| (plain(path), hash.into())).collect())
     }
 
+    /// As the files are now.
+    pub(super) fn taken(paths: &[PathBuf], contents: &Contents) -> Manifest {
+        Manifest::of([&Stamp::default().with_files(paths, contents)])
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&Path, &str)> {
         self.0.iter().map(|(path, hash)| (path.as_path(), hash.as_str()))
     }
@@ -32,7 +37,7 @@ impl Manifest {
     }
 
     /// Gives what it had for those paths.
-    pub(super) fn update(&mut self, newer: Manifest) -> Manifest {
+    pub fn update(&mut self, newer: Manifest) -> Manifest {
         Manifest(
             newer
                 .0
@@ -49,7 +54,7 @@ impl Manifest {
     }
 
     /// Those that `earlier` does not have as they are.
-    pub(super) fn since(mut self, earlier: &Manifest) -> Manifest {
+    pub fn since(mut self, earlier: &Manifest) -> Manifest {
         self.0.retain(|path, hash| earlier.0.get(path) != Some(hash));
         self
     }

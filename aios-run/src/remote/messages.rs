@@ -86,6 +86,12 @@ impl Receipt {
         Receipt { answer, verified, files, published, warnings, log, charges }
     }
 
+    /// What the job made cannot be passed on. Its cost and its log still are.
+    pub fn undone(self, why: String) -> Receipt {
+        let Receipt { warnings, log, charges, .. } = self;
+        Receipt { warnings, log, charges, ..Receipt::of(Answer::Undone(why)) }
+    }
+
     /// Some worker began the job and was lost, perhaps after a call that was paid for.
     pub fn after_a_loss(mut self, may_cost: bool) -> Receipt {
         self.charges.extend(may_cost.then(Charge::default));
@@ -99,6 +105,7 @@ impl Batch {
         let end = Record::Ended { status: RunStatus::Cancelled, duration_ms: 0, error: None };
         Batch { after: report.records, records: vec![end], ..Batch::default() }
     }
+
     /// Without the paths that were chosen on this machine, so that no other writes there.
     pub fn for_others(&self) -> Batch {
         let mut batch = self.clone();

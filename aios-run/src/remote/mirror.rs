@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use aios_plugin_api::Values;
-use aios_spec::Workflow;
+use aios_spec::{Config, Workflow};
 
 use super::manifest::unroot_outputs;
 use super::{Batch, Delivery, Manifest};
@@ -18,14 +18,19 @@ use crate::record::Record;
 use crate::recording::Recording;
 use crate::report::Report;
 use crate::scribe::Scribe;
-use crate::stamp::{Contents, Stamp};
+use crate::secrets::Secrets;
+use crate::stamp::Contents;
 use crate::store::{Claim, RunFolder};
 
 pub struct Mirror(pub(super) Scribe);
 
 impl Mirror {
     /// `observer` is told how the run stands, as if it had watched it.
-    pub fn open(claim: Claim, observer: Arc<dyn Observer>) -> Result<Mirror, Error> {
+    pub fn open(
+        claim: Claim,
+        config: &Config,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Mirror, Error> {
         let report = &claim.report;
         if report.is_under_way() {
             observer.record(&Record::Opened(Box::new(report.opening.clone())), report);
@@ -39,7 +44,13 @@ impl Mirror {
         }
         let record = report.opening.options.record.as_deref().filter(|_| report.is_under_way());
         let recording = record.map(Recording::to_add_to).transpose()?;
-        Ok(Mirror(Scribe::new(claim, recording, Arc::default(), observer)))
+        let secrets = Arc::new(Secrets::from_environment(&config.secret_variables()));
+        let mut scribe = Scribe::new(claim, recording, secrets, observer);
+        // Whoever followed the run last may have been killed before writing it.
+        if scribe.claim.report.is_under_way() {
+            scribe.state_file.note_change();
+        }
+        Ok(Mirror(scribe))
     }
 
     pub fn report(&self) -> &Report {
@@ -84,9 +95,7 @@ impl Delivery {
         let (Some(mut reply), root) = (folder.reply(&question.id)?, &workflow.root) else {
             return Ok(None);
         };
-        let now = |paths: &[PathBuf]| {
-            Manifest::of([&Stamp::default().with_files(paths, &Contents::new(root))])
-        };
+        let now = |paths: &[PathBuf]| Manifest::taken(paths, &Contents::new(root));
         let files = match (&mut reply, naming::locate(&workflow.plan, step_id)) {
             (Reply::Answer { values, .. }, Some((plan, id))) => {
                 unroot_outputs(values, &plan[id], root);

@@ -89,7 +89,6 @@ pub fn resumption(
             named: review.named.clone(),
             inside: Vec::new(),
         }),
-
         warnings,
         unfinished: plan
             .ids()

@@ -5,7 +5,6 @@ use std::time::SystemTime;
 use super::RunFolder;
 use super::journal::Journal;
 use crate::error::Error;
-
 use crate::report::Report;
 
 pub struct Follower {

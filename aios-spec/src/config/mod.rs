@@ -63,8 +63,6 @@ pub struct Config {
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Temporal {
-    /// For the steps that name none.
-    pub task_queue: Option<String>,
     /// A folder, or `s3://BUCKET/PREFIX`.
     pub store: Option<String>,
 }

@@ -13,9 +13,8 @@ use crate::e2e::World;
 use crate::product::{Aios, Project};
 use crate::supplies::Service;
 
-/// The workers' own queues. Both also serve the project's.
+/// The workers' own queues. Both also serve the default one.
 const QUEUES: [&str; 2] = ["first", "second"];
-const PROJECT_QUEUE: &str = "project";
 
 pub const SECRET: &str = "hush-4815162342";
 
@@ -40,11 +39,6 @@ impl<'w> Cluster<'w> {
                 .env("AIOS_STORE", &store.to_string_lossy())
                 .env("SHARED", &shared.path().to_string_lossy());
             project.copy(source)?;
-            let config = fs::read_to_string(project.path().join("aios.toml"))?;
-            project.write(
-                "aios.toml",
-                &format!("{config}\n[temporal]\ntask_queue = '{PROJECT_QUEUE}'\n"),
-            )?;
             anyhow::Ok(
                 variables.iter().fold(project, |project, (name, value)| project.env(name, value)),
             )
@@ -104,7 +98,7 @@ impl<'w> Cluster<'w> {
                 "--temporal",
                 &self.address,
                 "--queue",
-                PROJECT_QUEUE,
+                "default",
                 "--queue",
                 queue,
                 &format!("-j{slots}"),

@@ -100,9 +100,7 @@ pub fn refusals(world: &World) -> Result<()> {
     let (code, report) = cluster.run(&arguments)?;
     ensure!(
         code == Some(1)
-            && report["steps"][0]["error"]
-                .to_string()
-                .contains("does not have write.sh as submitted"),
+            && report["error"].to_string().contains("does not have write.sh as submitted"),
         "{report}"
     );
     ensure!(!cluster.folders[0].path().join("ran").exists(), "the other script ran");
@@ -110,6 +108,23 @@ pub fn refusals(world: &World) -> Result<()> {
     same!(cluster.submitter.outcome(&["resume"])?.1["outputs"]["text"], "OURS");
     let kept = cluster.folders[0].shell(&["env"], "cat .aios/runs/*/displaced/*/draft.txt")?;
     same!(kept.stdout, b"theirs");
+
+    // An answer outlasts a worker's refusal.
+    let run = cluster.run(&["review.md"])?.1["run_id"].take();
+    let review = fs::read_to_string(cluster.submitter.path().join("review.md"))?;
+    let give_workers =
+        |text: &str| cluster.folders.iter().try_for_each(|it| it.write("review.md", text));
+    give_workers("")?;
+    cluster.submitter.aios(&[
+        "answer",
+        run.as_str().unwrap_or_default(),
+        "2",
+        "-i",
+        "note=kept",
+    ])?;
+    same!(cluster.submitter.outcome(&["resume"])?.0, Some(1));
+    give_workers(&review)?;
+    same!(cluster.submitter.outcome(&["resume"])?.1["outputs"]["result"], "Ride on: kept");
 
     let contract = "task: edit()\nresponsavel_type: Worker\nlogic: return\n**Contract:**\n- files_expected: [{ path: a, op: create }]\n";
     cluster.submitter.write("contract.md", contract)?;
@@ -165,6 +180,11 @@ pub fn out_of_reach(world: &World) -> Result<()> {
     ensure!(
         String::from_utf8(elsewhere.stderr)?.contains("is in the namespace `default`"),
         "it was not refused"
+    );
+    let astray = project.shell(&["env", "AIOS_STORE=other"], &format!(r#""$0" cancel {run}"#))?;
+    ensure!(
+        String::from_utf8(astray.stderr)?.contains("is not in the store"),
+        "another store was taken"
     );
     cluster.temporal(&["workflow", "terminate", "-w", run])?;
     let answered = project.aios(&["answer", run, "2", "-i", "note=late"])?;
