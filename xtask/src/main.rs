@@ -67,7 +67,7 @@ enum Task {
         /// The folder of real tasks
         #[arg(long, default_value = "../shared/corpus")]
         corpus: PathBuf,
-        /// Use this binary, which has Temporal, rather than build one
+        /// Use this binary rather than build one. It must have Temporal, and be called `aios`
         #[arg(long, value_name = "FILE")]
         binary: Option<PathBuf>,
     },
