@@ -27,7 +27,7 @@ const RESULT_WORDS: [&str; 8] =
     ["expect", "output", "print", "result", "return", "esperad", "not ", "never"];
 
 pub fn problems(description: &str) -> Vec<String> {
-    let length = description.chars().count();
+    let length = aios_spec::data::composed(description).chars().count();
     let short = (length < FEWEST_CHARACTERS).then(|| {
         format!("its description has {length} characters, and needs {FEWEST_CHARACTERS}; say more of what is there and what to change")
     });

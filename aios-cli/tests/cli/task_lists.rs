@@ -20,6 +20,7 @@ fn add_and_validate_refuse_a_task_that_breaks_a_rule_and_say_how_to_mend_it() {
     let files = |paths: &[&str]| json!({ "files_expected": Value::from_iter(paths.iter().map(|it| json!({ "path": it, "op": "create" }))) });
     for (more, message) in [
         (json!({ "description": sized(799) }), "has 799 characters, and needs 800"),
+        (json!({ "description": sized(799).replace('é', "e\u{301}") }), "has 799 characters"),
         (
             json!({ "description": whole.replace("WORK ITEMS", "THINGS TO DO") }),
             "add `## WORK ITEMS`",

@@ -208,5 +208,7 @@ pub fn dedent(block: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let filled = block.lines().filter(|line| !line.trim().is_empty());
     let common = filled.map(indent).min().unwrap_or_default();
-    block.lines().map(|line| &line[indent(line).min(common)..]).collect::<Vec<_>>().join("\n")
+    let lines =
+        block.lines().map(|line| line[indent(line).min(common)..].trim_end_matches([' ', '\t']));
+    lines.collect::<Vec<_>>().join("\n")
 }

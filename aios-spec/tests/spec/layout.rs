@@ -244,6 +244,13 @@ fn every_layout_and_way_of_saving_means_the_same() {
 }
 
 #[test]
+fn trailing_spaces_do_not_reach_a_text_in_code() {
+    let text = "task: go()\nresponsavel_type: Worker\nlogic: |\n  return `a \t\n  b`";
+    let plan = check(text, &[]).plan;
+    assert_eq!(plan.steps[0].task.logic.as_ref().unwrap().value, "return `a\nb`");
+}
+
+#[test]
 fn a_form_to_fill_in_is_no_task() {
     let form =
         "#### Step X: [Name]\ntask: name()\nresponsavel_type: Agente | Worker | Humano | Clone\n";
