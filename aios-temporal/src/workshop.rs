@@ -79,6 +79,9 @@ impl Workshop {
             None => Vec::new(),
         };
         let cached_files = self.fetch_cache_entry(bench, &order, &mut warnings).await?;
+        if let Some(turn) = &turn {
+            turn.placed.lock().await.forget(&cached_files);
+        }
         let stamp_to_share =
             if let Job::Publish { stamp, .. } = &order.job { stamp.clone() } else { None };
 

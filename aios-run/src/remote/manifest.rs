@@ -47,6 +47,10 @@ impl Manifest {
         )
     }
 
+    pub fn forget(&mut self, others: &Manifest) {
+        others.0.keys().for_each(|path| drop(self.0.remove(path)));
+    }
+
     pub(super) fn add_missing(&mut self, others: Manifest) {
         for (path, hash) in others.0 {
             self.0.entry(path).or_insert(hash);
