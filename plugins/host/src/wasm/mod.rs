@@ -17,7 +17,7 @@ use bindings::exports::aios::plugin::guest;
 use sandbox::Sandbox;
 
 mod bindings {
-    wasmtime::component::bindgen!({ path: "../guest/wit", world: "plugin" });
+    wasmtime::component::bindgen!("plugin");
 }
 
 /// How often running code looks up to see whether it should stop.
