@@ -54,6 +54,9 @@ enum Task {
         /// The folder that holds `spec/` and `corpus/`
         #[arg(default_value = "../shared")]
         folder: PathBuf,
+        /// Use this binary, rather than build one
+        #[arg(long, value_name = "FILE")]
+        binary: Option<PathBuf>,
     },
     /// Rebuild the sample plugins whose wasm is committed
     Plugins,
@@ -78,15 +81,17 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
-        Task::Bench { filter, rounds, binary } => {
-            bench::run(Aios::chosen(binary)?, filter.as_deref().unwrap_or_default(), rounds)
-        }
+        Task::Bench { filter, rounds, binary } => bench::run(
+            Aios::chosen(binary, "release")?,
+            filter.as_deref().unwrap_or_default(),
+            rounds,
+        ),
         Task::Faults { filters, kills, seed, binary } => {
-            faults::run(Aios::chosen(binary)?, &filters, kills, seed)
+            faults::run(Aios::chosen(binary, "release")?, &filters, kills, seed)
         }
         Task::Dist { sources: false } => dist::archive(),
         Task::Dist { sources: true } => dist::sources(),
-        Task::Corpus { folder } => corpus::run(&folder),
+        Task::Corpus { folder, binary } => corpus::run(Aios::chosen(binary, "dev")?, &folder),
         Task::Isolated { client, aios, program } => e2e::isolated(client, aios, &program),
         Task::Plugins => plugins::rebuild(),
         Task::E2e { filters, converter, corpus, binary } => {

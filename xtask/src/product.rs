@@ -29,9 +29,9 @@ impl Aios {
         Ok(Aios(kept))
     }
 
-    /// The one at `given`, or else the release build.
-    pub fn chosen(given: Option<PathBuf>) -> anyhow::Result<Aios> {
-        given.map_or_else(|| Aios::build("release", &[]), |it| Ok(Aios(it.canonicalize()?)))
+    /// The one at `given`, or else a build with that profile.
+    pub fn chosen(given: Option<PathBuf>, profile: &str) -> anyhow::Result<Aios> {
+        given.map_or_else(|| Aios::build(profile, &[]), |it| Ok(Aios(it.canonicalize()?)))
     }
 
     /// What the command prints as JSON, whatever its exit code.

@@ -31,8 +31,8 @@ const CHECKS: &[Check<Corpus>] = &[
     ("--fix and migrate change nothing in them the second time", real_tasks::settle),
 ];
 
-pub fn run(folder: &Path) -> anyhow::Result<()> {
+pub fn run(aios: Aios, folder: &Path) -> anyhow::Result<()> {
     let folder =
         folder.canonicalize().with_context(|| format!("cannot find {}", folder.display()))?;
-    run_all(CHECKS, &Corpus { aios: Aios::build("dev", &[])?, folder }, &[])
+    run_all(CHECKS, &Corpus { aios, folder }, &[])
 }
