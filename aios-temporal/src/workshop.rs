@@ -93,22 +93,33 @@ impl Workshop {
             turn.placed.lock().await.update(receipt.files.clone());
         }
         receipt.warnings.extend(warnings);
-        if let Some((stamp, entry)) =
-            stamp_to_share.and_then(|stamp| bench.recall(&stamp).map(|entry| (stamp, entry)))
+        Ok(self.share(bench, &run_id, stamp_to_share, receipt).await)
+    }
+
+    /// Puts what a job made in the store. It gives no error, as Temporal would then offer the job
+    /// again, though it is done and paid for.
+    async fn share(
+        &self,
+        bench: &Bench,
+        run_id: &str,
+        stamp: Option<Stamp>,
+        mut receipt: Receipt,
+    ) -> Receipt {
+        if let Some(stamp) = stamp
+            && let Some(entry) = bench.recall(&stamp)
             && let Err(why) =
                 self.store.write(&cache_name(&stamp), &entry, PutMode::Overwrite).await
         {
             receipt.warnings.push(format!("the result is not in the shared cache: {why}"));
         }
-        // An error would have Temporal offer the job again, though it is done and paid for.
         let sent = async {
             self.store.send_files(&receipt.files, &self.root).await?;
-            self.store.send_files(&receipt.published, &bench.output_folder(&run_id)?).await
+            self.store.send_files(&receipt.published, &bench.output_folder(run_id)?).await
         };
-        Ok(match sent.await {
+        match sent.await {
             Ok(()) => receipt,
             Err(why) => receipt.undone(format!("the worker {} {why}", self.name)),
-        })
+        }
     }
 
     /// Puts the order's files in the folder, and gives warnings.

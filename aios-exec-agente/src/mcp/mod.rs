@@ -12,8 +12,9 @@ use aios_spec::parse_version;
 use rmcp::model::{CallToolRequestParams, Tool};
 use semver::VersionReq;
 use serde_json::{Map, Value};
-use session::{Address, Session};
 use tokio::sync::Mutex;
+
+use session::{Address, Session};
 
 pub struct Servers(BTreeMap<String, Server>);
 

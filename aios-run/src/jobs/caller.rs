@@ -16,6 +16,11 @@ use super::step_log::StepLog;
 use super::supervision::Supervision;
 use super::{Jobs, Surroundings};
 
+/// What comes of a call that was still waiting its turn when the run halted.
+pub(crate) fn halted() -> Outcome {
+    Outcome::free(Err(Failure::new(Cause::Withheld, "the run has halted")))
+}
+
 #[derive(Clone)]
 pub(super) struct Caller {
     pub around: Arc<Surroundings>,
@@ -74,7 +79,7 @@ impl Caller {
         };
         // A run that stops because its journal cannot be written must not start what it has not recorded.
         let Some(_turn) = turn.filter(|_| !self.stop.is_cancelled()) else {
-            return Outcome::free(Err(Failure::new(Cause::Withheld, "the run has halted")));
+            return halted();
         };
         if timeout.is_some() {
             self.stop = self.stop.child_token();

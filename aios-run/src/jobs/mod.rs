@@ -30,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use admit::admit_unseen;
 pub(crate) use caching::cache_name;
+pub(crate) use caller::halted;
 pub(crate) use checks::Scope;
 pub(crate) use execute::idempotency_key;
 pub use publish::stays_inside;

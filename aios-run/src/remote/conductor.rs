@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use aios_plugin_api::{Cause, Failure, Outcome, Values};
+use aios_plugin_api::Values;
 use aios_spec::{Plan, StepId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{Batch, Delivery, Manifest, Order, Receipt};
 use crate::cost::Cost;
-use crate::jobs::admit_unseen;
+use crate::jobs::{admit_unseen, halted};
 use crate::machine::{Answer, Command, Event, Frozen, Job, Machine, Scene, Ticket};
 use crate::notices::{Herald, Post};
 use crate::people::Reply;
@@ -336,8 +336,7 @@ impl<'p> Conductor<'p> {
 }
 
 fn withheld() -> Answer {
-    let outcome = Outcome::free(Err(Failure::new(Cause::Withheld, "the run has halted")));
-    Answer::Produced { outcome, files: Stamp::default() }
+    Answer::Produced { outcome: halted(), files: Stamp::default() }
 }
 
 fn later(time: Timestamp, by: Duration) -> Timestamp {
