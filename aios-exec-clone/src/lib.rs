@@ -4,7 +4,7 @@ mod hearing;
 mod ruling;
 mod written;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use aios_plugin_api::{
     Arguments, BoxFuture, Executor, Failure, Outcome, Request, Supervisor, Work,
@@ -17,13 +17,13 @@ pub struct Emulator {
     model: Arc<dyn Executor>,
     plugins: Arc<dyn Executor>,
     /// A Clone takes none of the run's slots, as it may wait for a model, but its rules need a processor.
-    processors: Semaphore,
+    processors: LazyLock<Semaphore>,
 }
 
 impl Emulator {
     pub fn new(model: Arc<dyn Executor>, plugins: Arc<dyn Executor>) -> Emulator {
-        let processors = std::thread::available_parallelism().map_or(1, usize::from);
-        Emulator { model, plugins, processors: Semaphore::new(processors) }
+        let count = || Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
+        Emulator { model, plugins, processors: LazyLock::new(count) }
     }
 }
 

@@ -31,6 +31,7 @@ pub struct Args {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write aios.toml and a small workflow that runs at once
     Init(Init),
