@@ -41,17 +41,37 @@ pub(crate) enum Change<'s> {
 impl Stamp {
     /// The step's own text, and the files that it refers to.
     pub(crate) fn of_definition(step: &Step, contents: &Contents) -> Stamp {
-        let mut stamp = Stamp::default();
+        Stamp::of_text(step).with_files(&step.files, contents)
+    }
+
+    /// The same for each step, with one look at a file that several share.
+    pub(crate) fn of_definitions<'s>(
+        steps: &'s [Step],
+        contents: &'s Contents,
+    ) -> impl Iterator<Item = Stamp> {
+        let mut hashes = HashMap::new();
+        steps.iter().map(move |step| {
+            let mut stamp = Stamp::of_text(step);
+            for path in &step.files {
+                let hash = hashes.entry(path.as_os_str()).or_insert_with(|| contents.hash(path));
+                stamp.add_file(path, hash.clone());
+            }
+            stamp
+        })
+    }
+
+    fn of_text(step: &Step) -> Stamp {
+        let mut stamp = Stamp(IndexMap::with_capacity(1 + step.files.len()));
         stamp.0.insert(DEFINITION.into(), short(step.task.digest.into()));
-        if step.wording.as_ref().is_some_and(|wording| wording.is_the_tasks_own()) {
-            stamp.0.insert(TEXT.into(), hash_value(&step.task.text.as_deref().into()));
+        if let Some(text) = step.wording.as_ref().and_then(|it| it.own_text(&step.task)) {
+            stamp.0.insert(TEXT.into(), hash_value(&text.into()));
         }
         if step.nest.is_some() {
             step.inner_settings()
                 .iter()
                 .for_each(|(name, it)| stamp.add_input(name, hash_value(it)));
         }
-        stamp.with_files(&step.files, contents)
+        stamp
     }
 
     /// Only the files of these stamps.

@@ -1,6 +1,7 @@
 //! From paths to checked workflows.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use crate::check::{self, Setting, beside};
 use crate::config::{CONFIG_FILE, Config, find_root};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::files::{FileKind, Files};
-use crate::model::Task;
+use crate::model::{Task, Tasks};
 use crate::plan::Plan;
 use crate::read::read_tasks;
 use crate::source::{Sources, Span};
@@ -103,7 +104,7 @@ impl<'f> Analysis<'f> {
         }
         self.diagnostics[diagnostics..].sort_by_key(|diagnostic| diagnostic.span);
         // A sub-workflow may also be checked by itself, and a step's layers share its lines.
-        let mut seen = HashSet::new();
+        let mut seen = foldhash::HashSet::default();
         let is_new: Vec<_> = self
             .diagnostics
             .iter()
@@ -144,7 +145,7 @@ impl<'f> Analysis<'f> {
             places.find(|it| self.files.kind(it).is_some())
         };
         let tasks =
-            found.iter().flat_map(|(path, tasks)| tasks.iter().map(move |task| (path, task)));
+            found.iter().flat_map(|(path, tasks)| tasks.iter().map(move |task| (path, &**task)));
         let callees: HashSet<_> = tasks.filter_map(callee).collect();
 
         let mut loose_tasks = IndexMap::<_, Vec<_>>::new();
@@ -175,32 +176,36 @@ impl<'f> Analysis<'f> {
     }
 
     /// The tasks of each file.
-    fn read(&mut self, paths: &[PathBuf]) -> Vec<Vec<Task>> {
-        let (files, opened) = (self.files, Vec::from_iter(paths.iter().map(|it| self.open(it))));
-        let read = |(path, opened): (&PathBuf, &Option<(Arc<String>, Span)>)| {
+    fn read(&mut self, paths: &[PathBuf]) -> Vec<Tasks> {
+        let (files, first) = (self.files, self.sources.count());
+        let read = |(at, path): (usize, &PathBuf)| {
             let (folder, mut problems) = (path.parent().unwrap_or(path), Vec::new());
             let has_schema = |name: &str| {
                 let is_in =
                     |base: &Path| files.kind(&base.join(format!("schemas/{name}.json"))).is_some();
                 is_in(folder) || find_root(folder, files).is_some_and(is_in)
             };
-            let tasks = opened
-                .as_ref()
-                .map(|(text, span)| read_tasks(text, *span, &has_schema, &mut problems));
-            (tasks.unwrap_or_default(), problems)
+            let text = text_of(files, path);
+            let tasks = text.as_ref().map(|text| {
+                read_tasks(text, Span::of_file(first + at, text), &has_schema, &mut problems)
+            });
+            (tasks.unwrap_or_default(), text, problems)
         };
-        let (tasks, problems): (_, Vec<_>) = match paths.len() < FILES_WORTH_THREADS {
-            true => paths.iter().zip(&opened).map(read).unzip(),
-            false => paths.par_iter().zip(&opened).map(read).unzip(),
+        let found: Vec<_> = match paths.len() < FILES_WORTH_THREADS {
+            true => paths.iter().enumerate().map(read).collect(),
+            false => paths.par_iter().enumerate().with_max_len(1).map(read).collect(),
         };
-        self.diagnostics.extend(problems.into_iter().flatten());
-        tasks
+        let keep = |(path, (tasks, text, problems)): (&PathBuf, _)| {
+            self.keep(path, text);
+            self.diagnostics.extend::<Vec<_>>(problems);
+            tasks
+        };
+        paths.iter().zip(found).map(keep).collect()
     }
 
-    fn open(&mut self, path: &Path) -> Option<(Arc<String>, Span)> {
-        let with_newlines =
-            |text: String| if text.contains('\n') { text } else { text.replace('\r', "\n") };
-        match self.files.read(path).map(with_newlines).map(Arc::new) {
+    /// A file that could not be read is among the sources too, with no text.
+    fn keep(&mut self, path: &Path, text: io::Result<Arc<String>>) -> Option<(Arc<String>, Span)> {
+        match text {
             Ok(text) => Some((text.clone(), self.sources.add(path, text))),
             Err(error) => {
                 let message = format!("cannot read {}: {error}", self.sources.show(path));
@@ -211,7 +216,7 @@ impl<'f> Analysis<'f> {
         }
     }
 
-    fn check(&mut self, path: &Path, folder: &Path, tasks: Vec<Task>) {
+    fn check(&mut self, path: &Path, folder: &Path, tasks: Tasks) {
         if tasks.is_empty() {
             return;
         }
@@ -260,7 +265,8 @@ impl<'f> Analysis<'f> {
     /// The `aios.toml` in `root`. If it is broken, there is a diagnostic and it is empty.
     pub fn config(&mut self, root: &Path) -> Arc<Config> {
         if !self.configs.contains_key(root) {
-            let opened = self.open(&root.join(CONFIG_FILE));
+            let path = root.join(CONFIG_FILE);
+            let opened = self.keep(&path, text_of(self.files, &path));
             let parsed = opened.map(|(text, span)| Config::parse(&text, span)).transpose();
             let config = parsed.map_err(|problem| self.diagnostics.push(problem)).ok().flatten();
             self.broken_configs.extend(config.is_none().then(|| root.into()));
@@ -270,11 +276,16 @@ impl<'f> Analysis<'f> {
     }
 }
 
+fn text_of(files: &dyn Files, path: &Path) -> io::Result<Arc<String>> {
+    let text = files.read(path)?;
+    Ok(Arc::new(if text.contains('\n') { text } else { text.replace('\r', "\n") }))
+}
+
 /// Where some tasks stand, in order.
 struct Extents(Vec<Span>);
 
 impl Extents {
-    fn of<'t>(tasks: impl IntoIterator<Item = &'t Task>) -> Extents {
+    fn of<'t>(tasks: impl IntoIterator<Item = &'t Box<Task>>) -> Extents {
         Extents(tasks.into_iter().map(|task| task.extent).collect())
     }
 

@@ -58,7 +58,9 @@ impl Files for Disk {
         if size > MAX_TEXT_BYTES {
             return Err(too_large());
         }
-        let mut bytes = Vec::with_capacity(size as usize);
+        // The allocator sets much aside for each size of block, so a folder's files keep to a few sizes.
+        let room = if size < 1 << 16 { size.next_power_of_two() } else { size };
+        let mut bytes = Vec::with_capacity(room as usize);
         if file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_TEXT_BYTES {
             return Err(too_large());
         }

@@ -30,5 +30,5 @@ pub use lock::{LOCK_FILE, Lock};
 pub use plan::{Plan, Step, StepId};
 pub use prompt::Wording;
 pub use read::exact_duration;
-pub use source::{Location, Sources, Span, Spanned};
+pub use source::{Excerpt, Location, Sources, Span, Spanned};
 pub use syntax::fold;

@@ -43,7 +43,7 @@ pub struct Plan {
 
 #[derive(Debug, Default)]
 pub struct Step {
-    pub task: Task,
+    pub task: Box<Task>,
     pub needs: Vec<StepId>,
     pub dependents: Vec<StepId>,
     /// One for each of the task's inputs.

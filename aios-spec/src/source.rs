@@ -14,7 +14,12 @@ pub struct Span {
 impl Span {
     /// Of a text that is not among the sources.
     pub(crate) fn of(text: &str) -> Span {
-        Span { file: 0, start: 0, end: text.len() as u32 }
+        Span::of_file(0, text)
+    }
+
+    /// Of the whole text that is, or will be, at this position among the sources.
+    pub(crate) fn of_file(position: usize, text: &str) -> Span {
+        Span { file: position as u32, start: 0, end: text.len() as u32 }
     }
 
     pub(crate) fn contains(self, other: Span) -> bool {
@@ -65,6 +70,31 @@ impl<T: std::fmt::Display> std::fmt::Display for Spanned<T> {
     }
 }
 
+/// A part of a file, which is not copied until it is shown.
+#[derive(Clone)]
+pub struct Excerpt {
+    file: Arc<String>,
+    span: Span,
+}
+
+impl Excerpt {
+    pub(crate) fn new(file: Arc<String>, span: Span) -> Excerpt {
+        Excerpt { file, span }
+    }
+
+    /// Without blank lines around it, or spaces at the ends of its lines.
+    pub fn trimmed(&self) -> String {
+        let text = self.file.get(self.span.range()).unwrap_or_default();
+        text.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl std::fmt::Debug for Excerpt {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.trimmed().fmt(formatter)
+    }
+}
+
 /// Lines and columns count from 1, and columns count characters.
 #[derive(Debug, PartialEq)]
 pub struct Location {
@@ -90,9 +120,13 @@ impl Sources {
         Sources { base, files: Vec::new() }
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.files.len()
+    }
+
     /// Gives the span of the whole text.
     pub(crate) fn add(&mut self, path: &Path, text: Arc<String>) -> Span {
-        let span = Span { file: self.files.len() as u32, start: 0, end: text.len() as u32 };
+        let span = Span::of_file(self.count(), &text);
         self.files.push(Source { path: path.to_owned(), text, line_starts: OnceLock::new() });
         span
     }

@@ -1,6 +1,6 @@
 //! `--target`: some steps, and all that they need.
 
-use crate::model::Task;
+use crate::model::{Task, Tasks};
 use crate::plan::{Plan, StepId};
 use crate::source::Sources;
 use crate::syntax::fold;
@@ -23,7 +23,7 @@ pub fn find(target: &str, plan: &Plan, sources: &Sources) -> Option<StepId> {
 }
 
 /// The tasks that the `targets` need, themselves included, and the others.
-pub fn divide(tasks: Vec<Task>, plan: &Plan, mut targets: Vec<StepId>) -> (Vec<Task>, Vec<Task>) {
+pub fn divide(tasks: Tasks, plan: &Plan, mut targets: Vec<StepId>) -> (Tasks, Tasks) {
     let mut is_needed = vec![false; plan.steps.len()];
     while let Some(id) = targets.pop() {
         if !std::mem::replace(&mut is_needed[id.index()], true) {

@@ -255,3 +255,20 @@ fn a_state_value_stands_until_a_step_that_is_not_skipped_replaces_it() {
         json!({"2.seen": 1, "seen": 1})
     );
 }
+
+#[test]
+fn each_of_many_values_finds_its_own_producer() {
+    let lines = |line: fn(usize) -> String| (0..100).map(line).collect::<String>();
+    let make =
+        "logic: return Object.fromEntries([...Array(100).keys()].map((n) => ['v' + n, { n }]))";
+    let outputs = lines(|n| format!("- v{n}: object (destino: Step 2)\n"));
+    let inputs = lines(|n| format!("- v{}.n: integer (Step 1)\n", 99 - n));
+    let take = "logic: return { taken: [v0.n, v10.n, v99.n] }";
+    let project = Project::of(&[
+        step("1", "make", &format!("{make}\n**Saída:**\n{outputs}")),
+        step("2", "take", &format!("{take}\n**Entrada:**\n{inputs}**Saída:**\n- taken: integer[]")),
+    ]);
+    assert_eq!(project.run(&[]).exits(0).outputs()["taken"], json!([0, 10, 99]));
+    let report = project.aios(&["validate", "workflow.md", "--format", "json"]).json();
+    assert!(!report.to_string().contains("unused-destination"));
+}

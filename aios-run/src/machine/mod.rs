@@ -17,7 +17,7 @@ mod retrying;
 mod seats;
 mod step;
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -330,13 +330,13 @@ impl<'p> Machine<'p> {
             step.inputs = Arc::default();
         }
         if step.readers_left == 0 {
-            let outputs = || planned.task.outputs.iter().enumerate();
-            let is_still_wanted = |(at, output): (usize, &Output)| {
-                output.is_in_state() || (is_nested && planned.hands_out(at))
+            let is_still_wanted = |(at, output): &(usize, &Output)| {
+                output.is_in_state() || (is_nested && planned.hands_out(*at))
             };
-            step.outputs.retain(|name, _| {
-                outputs().find(|(_, it)| *it.name == *name).is_some_and(is_still_wanted)
-            });
+            let wanted = planned.task.outputs.iter().enumerate().filter(is_still_wanted);
+            let wanted: HashSet<_> = wanted.map(|(_, output)| &*output.name).collect();
+            step.outputs.retain(|name, _| wanted.contains(name));
+            step.outputs.shrink_to_fit();
         }
     }
 

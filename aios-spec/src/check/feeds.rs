@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use super::links::Directory;
+use super::value_names::Names;
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::model::{Destination, Input, Origin, StepRef, Task};
-use crate::plan::{Feed, Plan, Source, StepId};
+use crate::plan::{Feed, Plan, Source, Step, StepId};
 use crate::syntax::fold;
 
 pub fn connect(plan: &mut Plan, directory: &Directory, diagnostics: &mut Vec<Diagnostic>) {
@@ -23,7 +24,7 @@ pub fn connect(plan: &mut Plan, directory: &Directory, diagnostics: &mut Vec<Dia
                 Some(_) => None,
             };
             let Some(producer) = producer else { return Feed::default() };
-            taken_from(producer, &plan[producer].task, input).unwrap_or_else(|| {
+            taken_from(producer, plan, directory, input).unwrap_or_else(|| {
                 if let Some((at, problem)) =
                     renamed(&plan[producer].task, input).filter(|_| directory.is_folder)
                 {
@@ -47,14 +48,16 @@ pub fn path_within(whole: &str, wanted: &str) -> Option<Vec<String>> {
 }
 
 /// The producer's output of that name, or else its input of that name.
-fn taken_from(id: StepId, producer: &Task, input: &Input) -> Option<Feed> {
-    let outputs =
-        producer.outputs.iter().enumerate().map(|(at, it)| (&it.name, Source::Output(id, at)));
-    let inputs =
-        producer.inputs.iter().enumerate().map(|(at, it)| (&it.name, Source::Input(id, at)));
-    outputs.chain(inputs).find_map(|(name, source)| {
-        Some(Feed { source, path: path_within(name, &input.name)?, default: None })
-    })
+fn taken_from(id: StepId, plan: &Plan, directory: &Directory, input: &Input) -> Option<Feed> {
+    let ends = input.name.match_indices('.').map(|(at, _)| at).chain([input.name.len()]);
+    let first = |names, source: fn(StepId, usize) -> Source| {
+        let wholes = ends.clone().map(|end| &input.name[..end]);
+        let found =
+            wholes.filter_map(|it| Some((directory.values.position(plan, id, names, it)?, it)));
+        let (at, whole) = found.min()?;
+        Some(Feed { source: source(id, at), path: path_within(whole, &input.name)?, default: None })
+    };
+    first(Names::Outputs, Source::Output).or_else(|| first(Names::Inputs, Source::Input))
 }
 
 /// Across files, an input may take the output that is spelt otherwise, or the only one.
@@ -78,13 +81,15 @@ fn senders_to_inputs_without_origin(
     plan: &Plan,
     directory: &Directory,
 ) -> HashMap<(StepId, String), StepId> {
+    let lacks_one = |step: &Step| step.task.inputs.iter().any(|input| input.origin.is_none());
+    let lacks_an_origin: Vec<_> = plan.steps.iter().map(lacks_one).collect();
     let mut senders = HashMap::new();
     for id in plan.ids() {
         for output in &plan[id].task.outputs {
             for destination in &output.destinations {
                 if let Destination::Step(reference) = &**destination
                     && let Some(target) = directory.find(reference)
-                    && plan[target].task.inputs.iter().any(|input| input.origin.is_none())
+                    && lacks_an_origin[target.index()]
                 {
                     senders.insert((target, output.name.value.clone()), id);
                 }

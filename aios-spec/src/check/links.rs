@@ -1,9 +1,11 @@
 //! References from one step to another, and the edges that they declare.
 
-use std::cell::Cell;
-use std::collections::HashMap;
+use std::cell::{Cell, OnceCell};
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::graph::Graph;
+use super::value_names::{Names, ValueNames};
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::model::{Destination, Input, Origin, StepRef};
 use crate::plan::{Plan, StepId};
@@ -20,18 +22,19 @@ pub struct Directory {
     by_file: HashMap<String, StepId>,
     /// In a folder, tasks' names and their files' stems, folded.
     by_spelling: HashMap<String, StepId>,
+    pub values: ValueNames,
     /// Its tasks were written one by one, and are often more of a library than a workflow.
     pub is_folder: bool,
     /// A lone task cannot be expected to bring the others that it mentions.
     pub is_lone_task: bool,
     suggestions_made: Cell<usize>,
+    labels: OnceCell<Vec<String>>,
 }
 
 impl Directory {
     pub fn of(plan: &Plan, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Directory {
-        let (mut by_id, mut by_name, mut by_file) =
-            (HashMap::new(), HashMap::new(), HashMap::new());
-        let mut by_spelling = HashMap::new();
+        let [mut by_id, mut by_name] = [plan.steps.len(); 2].map(HashMap::with_capacity);
+        let (mut by_file, mut by_spelling) = (HashMap::new(), HashMap::new());
         let first_span = plan.steps.first().map(|step| step.task.name.span).unwrap_or_default();
         let is_folder =
             plan.steps.iter().any(|step| !step.task.name.span.is_in_same_file(first_span));
@@ -67,7 +70,9 @@ impl Directory {
             by_spelling,
             is_folder,
             is_lone_task,
+            values: ValueNames::default(),
             suggestions_made: Cell::new(0),
+            labels: OnceCell::new(),
         }
     }
 
@@ -107,7 +112,7 @@ impl Directory {
             return None;
         }
         let named = self.named_in_remark(reference).map(|id| plan[id].task.label());
-        let tasks = || plan.steps.iter().map(|step| &step.task);
+        let tasks = || plan.steps.iter().map(|step| &*step.task);
         named.or_else(|| match reference {
             StepRef::Id { id, .. } => {
                 let lettered = |task: &&crate::model::Task| {
@@ -120,9 +125,8 @@ impl Directory {
             StepRef::File(path) => closest(path, self.by_file.keys()).cloned(),
             StepRef::Task(text) | StepRef::Words(text) => {
                 let by_name = closest(text, tasks().map(|task| task.name.as_str()));
-                by_name
-                    .map(|name| format!("{name}()"))
-                    .or_else(|| closest(text, tasks().map(|it| it.label())))
+                let labels = || self.labels.get_or_init(|| tasks().map(|it| it.label()).collect());
+                by_name.map(|name| format!("{name}()")).or_else(|| closest(text, labels()).cloned())
             }
         })
     }
@@ -281,12 +285,16 @@ impl Links<'_> {
             return None;
         };
         let target = &self.plan[found].task;
-        let reads_it = |input: &Input| input.root() == name || *input.name == name;
+        let reads_it =
+            |names| self.directory.values.position(self.plan, found, names, name).is_some();
         let may_rename_it = |input: &Input| {
             self.directory.is_folder
                 && matches!(input.origin.as_deref(), Some(Origin::Step(it)) if self.directory.find(it) == Some(from))
         };
-        if !target.inputs.iter().any(|input| reads_it(input) || may_rename_it(input)) {
+        if !reads_it(Names::InputRoots)
+            && !reads_it(Names::Inputs)
+            && !target.inputs.iter().any(may_rename_it)
+        {
             let message = format!("{} has no input `{name}`", target.label());
             let help = "it will wait for this step and get nothing; add the input, or name this step in its `dependencies` instead";
             self.diagnostics

@@ -16,13 +16,13 @@ mod persona;
 mod plugins;
 mod references;
 mod rulebook;
-
 mod schemas;
 mod scope;
 mod skips;
 mod state;
 mod templates;
 mod tools;
+mod value_names;
 mod verdict;
 mod versions;
 mod work;
@@ -37,7 +37,7 @@ pub(crate) use versions::version_declared_in;
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::files::Files;
-use crate::model::Task;
+use crate::model::Tasks;
 use crate::plan::{Plan, Step};
 use crate::source::Sources;
 use nests::Library;
@@ -62,7 +62,7 @@ impl Setting<'_> {
 }
 
 pub(crate) fn check(
-    tasks: Vec<Task>,
+    tasks: Tasks,
     setting: Setting,
     sources: &mut Sources,
     diagnostics: &mut Vec<Diagnostic>,
@@ -71,7 +71,7 @@ pub(crate) fn check(
 }
 
 fn check_within(
-    tasks: Vec<Task>,
+    tasks: Tasks,
     setting: Setting,
     sources: &mut Sources,
     diagnostics: &mut Vec<Diagnostic>,
@@ -102,7 +102,7 @@ fn check_within(
         checker.check_contract(&step.task);
         let problems = checker.diagnostics.len();
         match (inner, step.task.nesting.as_ref().and_then(|it| it.workflow.clone())) {
-            (Some(inner), _) => checker.attach_layer(step, *inner, schemas),
+            (Some(inner), _) => checker.attach_layer(step, inner, schemas),
             (None, Some(path)) => {
                 checker.attach_templates(step, schemas);
                 checker.attach_workflow(step, &path, schemas);

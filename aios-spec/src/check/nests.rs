@@ -29,7 +29,7 @@ pub struct Library {
 }
 
 impl Checker<'_> {
-    pub(super) fn attach_layer(&mut self, step: &mut Step, inner: Task, schemas: &Schemas) {
+    pub(super) fn attach_layer(&mut self, step: &mut Step, inner: Box<Task>, schemas: &Schemas) {
         let body = Arc::new(check_within(
             vec![inner],
             self.setting,

@@ -73,7 +73,7 @@ impl Checker<'_> {
     }
 
     fn nothing_to_run(&mut self, step: &Step) -> Option<PathBuf> {
-        let Task { executor, error_handling, .. } = &step.task;
+        let Task { executor, error_handling, .. } = &*step.task;
         let label = step.task.label();
         let (code, span, message) = match (executor, &error_handling.fallback_executor) {
             (Some(first), _) if **first == ExecutorKind::Worker => {

@@ -8,15 +8,19 @@ pub fn closest<C: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = C
         3..=6 => 1,
         _ => 2,
     };
-    // Each slip brings in one letter at most. Most candidates differ by more, which is quick to see.
-    let own = letters(&word);
+    // Each slip brings in one letter and takes out one, at most. Most candidates differ by more,
+    // which is quick to see.
+    let (own, is_ascii) = (letters(&word), word.is_ascii());
     let may_be_near = |candidate: &C| {
         let candidate = candidate.as_ref();
-        let differs_little = |theirs: u32| {
-            (own & !theirs).count_ones().max((theirs & !own).count_ones()) as usize <= allowed
+        let gap = candidate.len().abs_diff(word.len());
+        let unshared = || {
+            own.iter()
+                .zip(letters(candidate))
+                .map(|(own, theirs)| usize::from(own.abs_diff(theirs)))
         };
-        let slack = if word.is_ascii() && candidate.is_ascii() { allowed } else { 4 };
-        candidate.len().abs_diff(word.len()) <= slack && differs_little(letters(candidate))
+        (gap <= allowed || (gap <= 4 && !(is_ascii && candidate.is_ascii())))
+            && unshared().sum::<usize>() <= 2 * allowed
     };
     let near = candidates.into_iter().filter(may_be_near);
     near.map(|candidate| {
@@ -27,7 +31,12 @@ pub fn closest<C: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = C
     .map(|(_, candidate)| candidate)
 }
 
-/// A bit for each of `a` to `z` that it has, in either case.
-fn letters(word: &str) -> u32 {
-    word.bytes().filter(u8::is_ascii_alphabetic).fold(0, |seen, letter| seen | 1 << (letter % 32))
+/// How often it has each of `a` to `z`, in either case.
+fn letters(word: &str) -> [u8; 32] {
+    let mut counts = [0_u8; 32];
+    for byte in word.bytes() {
+        let count = &mut counts[usize::from(byte % 32)];
+        *count = count.saturating_add(byte.is_ascii_alphabetic().into());
+    }
+    counts
 }

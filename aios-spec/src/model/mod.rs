@@ -15,6 +15,6 @@ pub use data::{Destination, Input, Origin, Output, StepRef, root_of};
 pub use nesting::Nesting;
 pub use policy::{Backoff, ErrorHandling, Performance, Retry, Strategy};
 pub use resources::{CloneConfiguration, Script, Template, TemplateKind, Tool};
-pub use task::{ExecutorKind, Layer, Metadata, Task};
+pub use task::{ExecutorKind, Layer, Metadata, Task, Tasks};
 
 pub type Text = crate::Spanned<String>;

@@ -6,7 +6,10 @@ use super::{
     Check, CloneConfiguration, ErrorHandling, Input, Nesting, Output, Performance, Script,
     StepContract, StepRef, Template, Text, Tool,
 };
-use crate::source::{Span, Spanned};
+use crate::source::{Excerpt, Span, Spanned};
+
+/// A task is large, so it stays where it was made while lists of them grow and become steps.
+pub type Tasks = Vec<Box<Task>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Task {
@@ -27,7 +30,7 @@ pub struct Task {
     /// On Temporal, only the workers that serve it do the step.
     pub task_queue: Option<String>,
     /// Its whole text, for a step that a model may do.
-    pub text: Option<String>,
+    pub text: Option<Excerpt>,
     /// From its first line to the next task.
     pub extent: Span,
     pub inputs: Vec<Input>,

@@ -38,14 +38,15 @@ impl Wording {
         self.listed.iter().any(|it| it == input) || self.templates.iter().any(|it| it.uses(input))
     }
 
-    pub fn is_the_tasks_own(&self) -> bool {
-        self.templates.is_empty()
+    /// The task's text, if that is the prompt.
+    pub fn own_text(&self, task: &Task) -> Option<String> {
+        task.text.as_ref().filter(|_| self.templates.is_empty()).map(|text| text.trimmed())
     }
 
     pub fn render(&self, task: &Task, inputs: &Values) -> Result<String, String> {
         let rendered = self.templates.iter().map(|template| template.render(inputs));
         let mut parts = rendered.collect::<Result<Vec<_>, _>>()?;
-        parts.extend(task.text.clone().filter(|_| self.is_the_tasks_own()));
+        parts.extend(self.own_text(task));
         let mut listed = inputs.clone();
         listed.retain(|name, _| self.listed.contains(name));
         parts.extend(Prompt::list("Inputs", &listed));

@@ -42,7 +42,9 @@ const OUTPUT: Kind = Kind {
 
 impl Reader<'_> {
     pub(super) fn inputs(&mut self, section: &Section, inputs: &mut Vec<Input>) {
-        for item in self.items(section, INPUT) {
+        let items = self.items(section, INPUT);
+        inputs.reserve_exact(items.len());
+        for item in items {
             let (ty, record) = (self.declared_type(&item), &item.record);
             let written = record.get(Key::Default).and_then(|default| self.default_text(default));
             // A default says as much as `obrigatório: false`.
@@ -73,7 +75,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn outputs(&mut self, section: &Section, outputs: &mut Vec<Output>) {
-        for item in self.items(section, OUTPUT) {
+        let items = self.items(section, OUTPUT);
+        outputs.reserve_exact(items.len());
+        for item in items {
             self.omitted_from(
                 &item,
                 &[Key::Type, Key::Destination, Key::Persisted],
@@ -83,11 +87,10 @@ impl Reader<'_> {
             if !self.is_required(&item) && !ty.members().contains(&Type::Null) {
                 ty.value = Type::union([ty.value, Type::Null]);
             }
+            let places: Vec<_> = reference::list(record, Key::Destination).collect();
             outputs.push(Output {
                 ty,
-                destinations: reference::list(record, Key::Destination)
-                    .map(reference::destination)
-                    .collect(),
+                destinations: places.into_iter().map(reference::destination).collect(),
                 persisted: self.loose_flag(&item, Key::Persisted).unwrap_or(false),
                 cache_key: record.text(Key::CacheKey),
                 validation: record.code(Key::Validation),
@@ -109,9 +112,11 @@ impl Reader<'_> {
 
     /// Words such as `obrigatório: conditional` are no yes.
     fn loose_flag(&mut self, item: &Item, key: Key) -> Option<bool> {
+        let written = item.record.value(key)?.unquoted().raw;
         let is_a_slip =
-            closest(item.record.value(key)?.unquoted().raw, ["true", "false"]).is_some();
-        let code = if self.is_step || is_a_slip { Code::BadValue } else { Code::NonstandardValue };
+            || truth(written).is_none() && closest(written, ["true", "false"]).is_some();
+        let code =
+            if self.is_step || is_a_slip() { Code::BadValue } else { Code::NonstandardValue };
         Some(
             self.parsed(&item.record, key, (code, "`true` or `false`"), truth)
                 .is_some_and(|flag| *flag),
@@ -172,6 +177,9 @@ impl Reader<'_> {
                 || (*key == Key::Required && record.get(Key::Optional).is_some())
         };
         let missing: Vec<_> = expected.iter().copied().filter(|key| !is_given(key)).collect();
+        if missing.is_empty() {
+            return;
+        }
         self.omitted(&format!("`{name}`"), name.span, &missing, consequence);
 
         let stated = [(Key::Required, true), (Key::Persisted, false)]

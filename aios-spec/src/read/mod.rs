@@ -15,30 +15,32 @@ mod rules;
 mod task;
 mod values;
 
+use std::sync::Arc;
+
 pub use quantity::exact_duration;
 pub(crate) use quantity::is_free;
 pub(crate) use rules::{RuleFile, WrittenRule, read_rules};
 pub(crate) use values::truth;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{ExecutorKind, Task};
-use crate::source::Span;
+use crate::model::{ExecutorKind, Task, Tasks};
+use crate::source::{Excerpt, Span};
 use crate::syntax::{Found, scan};
 
 /// `has_schema` says whether a capitalised word is the name of a type.
 pub(crate) fn read_tasks(
-    text: &str,
+    text: &Arc<String>,
     span: Span,
     has_schema: &dyn Fn(&str) -> bool,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Vec<Task> {
+) -> Tasks {
     let mut reader = Reader { text, diagnostics, has_schema, in_chapter: false, is_step: false };
     let (mut tasks, mut starts) = (Vec::new(), Vec::new());
     scan(text, span, |found| match found {
         Found::Task(block) => {
             let first = block.heading.map(|it| it.id).or(block.header.first().map(|it| it.line));
             starts.push(first.map_or(0, |first| first.span.range().start));
-            tasks.push(reader.task(&block));
+            tasks.push(Box::new(reader.task(&block)));
         }
         Found::Unclosed(opening) => {
             let message =
@@ -66,7 +68,7 @@ pub(crate) fn read_tasks(
 }
 
 /// A lone task's text is the whole file. Any other's reaches from its first line to the next task.
-fn keep_texts(tasks: &mut [Task], text: &str, file: Span, starts: &[usize]) {
+fn keep_texts(tasks: &mut [Box<Task>], text: &Arc<String>, file: Span, starts: &[usize]) {
     let is_alone = tasks.len() == 1;
     let line_start = |index: usize| match starts.get(index) {
         Some(_) if is_alone => 0,
@@ -75,19 +77,9 @@ fn keep_texts(tasks: &mut [Task], text: &str, file: Span, starts: &[usize]) {
     };
     for (index, task) in tasks.iter_mut().enumerate() {
         task.extent = file.part(line_start(index)..line_start(index + 1));
-        if task.executors().any(ExecutorKind::uses_a_model) {
-            let own = text.get(task.extent.range()).unwrap_or_default();
-            task.text = Some(without_trailing_spaces(own.trim()));
-        }
+        let uses_a_model = task.executors().any(ExecutorKind::uses_a_model);
+        task.text = uses_a_model.then(|| Excerpt::new(text.clone(), task.extent));
     }
-}
-
-fn without_trailing_spaces(text: &str) -> String {
-    let (mut trimmed, mut start) = (String::with_capacity(text.len()), 0);
-    for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
-        trimmed.extend([text[std::mem::replace(&mut start, end + 1)..end].trim_end(), "\n"]);
-    }
-    trimmed + &text[start..]
 }
 
 struct Reader<'d> {

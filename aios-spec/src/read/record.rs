@@ -250,8 +250,12 @@ impl Reader<'_> {
                             .and_then(Key::of)
                             .is_some_and(|it| it != Key::Blocker)))
         };
-        if let Some(meant) =
-            Key::nearest(raw, allowed).filter(|meant| label.key.is_none() && !is_anothers(meant))
+        if let Some(meant) = label
+            .key
+            .is_none()
+            .then(|| Key::nearest(raw, allowed))
+            .flatten()
+            .filter(|meant| !is_anothers(meant))
         {
             let problem =
                 crate::Diagnostic::new(Code::MisspeltKey, span, format!("unknown key `{raw}`"));

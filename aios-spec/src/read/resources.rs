@@ -63,7 +63,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn scripts(&mut self, section: &Section, scripts: &mut Vec<Script>) {
-        for (path, record) in self.named_items(section, SCRIPT) {
+        let items = self.named_items(section, SCRIPT);
+        scripts.reserve_exact(items.len());
+        for (path, record) in items {
             let modes = [("process", true), ("module", false)];
             let mode = record
                 .value(Key::Mode)

@@ -306,7 +306,7 @@ fn digest(block: &Block) -> [u8; 32] {
             add(text, &entry.children);
         }
     }
-    let mut text = String::new();
+    let mut text = String::with_capacity(1024);
     add(&mut text, &block.header);
     for section in &block.sections {
         if let Some(name) =

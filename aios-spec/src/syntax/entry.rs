@@ -106,12 +106,17 @@ impl<'t> Label<'t> {
             (Some((head, rest)), Some(mark)) => (head, rest.strip_prefix(mark).unwrap_or(rest)),
             (None, mark) => (line.raw.strip_suffix(mark?)?, &line.raw[line.raw.len()..]),
         };
-        let mut text = line.part(head.trim_matches(['*', ' ', '\t'])).unquoted();
+        let mut text = line.part(head.trim_matches(|c| matches!(c, '*' | ' ' | '\t'))).unquoted();
         if bold.is_some() {
             text = text.part(text.raw.trim_matches('_'));
             text = text.split_last_group().map_or(text, |(title, _)| title);
         }
-        if text.is_empty() || text.raw.bytes().any(|it| b"({[\"'`=".contains(&it)) {
+        if text.is_empty()
+            || text
+                .raw
+                .bytes()
+                .any(|it| matches!(it, b'(' | b'{' | b'[' | b'"' | b'\'' | b'`' | b'='))
+        {
             return None;
         }
         let key = Key::of(text.raw);

@@ -152,16 +152,24 @@ impl Key {
     ];
 
     pub fn of(label: &str) -> Option<Key> {
-        /// Both as written, which spares most labels the folding, and folded.
-        static KEYS: LazyLock<foldhash::HashMap<String, Key>> = LazyLock::new(|| {
+        static KEYS: LazyLock<foldhash::HashMap<Vec<u8>, Key>> = LazyLock::new(|| {
             let spellings =
                 SPELLINGS.iter().flat_map(|(key, all)| all.iter().map(|it| (*it, *key)));
-            spellings.flat_map(|(text, key)| [(text.to_owned(), key), (fold(text), key)]).collect()
+            spellings.map(|(text, key)| (fold(text).into(), key)).collect()
         });
         if label.len() > LONGEST_LABEL {
             return None;
         }
-        KEYS.get(label).or_else(|| KEYS.get(&fold(label))).copied()
+        if !label.is_ascii() {
+            return KEYS.get(fold(label).as_bytes()).copied();
+        }
+        // This is asked of every line with a colon, so it folds with no branch and no allocation.
+        let (mut folded, mut length) = ([0; LONGEST_LABEL], 0);
+        for byte in label.bytes() {
+            folded[length] = byte.to_ascii_lowercase();
+            length += usize::from(byte.is_ascii_alphanumeric());
+        }
+        KEYS.get(&folded[..length]).copied()
     }
 
     pub fn name(self) -> &'static str {
@@ -236,11 +244,12 @@ pub fn is_contract_title(title: &str) -> bool {
 pub fn fold(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     for c in text.chars() {
-        match c.is_ascii() {
-            true => folded.extend(c.is_ascii_alphanumeric().then(|| c.to_ascii_lowercase())),
-            false => decompose_canonical(c, |part| {
+        if c.is_ascii_alphanumeric() {
+            folded.push(c.to_ascii_lowercase());
+        } else if !c.is_ascii() {
+            decompose_canonical(c, |part| {
                 folded.extend(part.to_lowercase().filter(|_| part.is_alphanumeric()))
-            }),
+            });
         }
     }
     folded

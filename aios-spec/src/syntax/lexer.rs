@@ -1,14 +1,11 @@
 //! Text to tokens: headings, breaks, and entries that carry their whole value.
 
-use memchr::memchr;
-
 use super::entry::{Entry, Label};
 use super::heading::StepHeading;
 use super::key::Key;
+use super::lines::{Line, Lines};
 use super::scalar::{Scalar, Style};
 use crate::source::Span;
-
-const TAB_WIDTH: usize = 4;
 
 /// Fences in any other language hold examples, which are passed over.
 const TASK_FENCES: [&str; 6] = ["", "yaml", "yml", "markdown", "md", "text"];
@@ -31,7 +28,7 @@ pub enum Token<'t> {
 #[derive(Clone)]
 pub struct Lexer<'t> {
     file: Scalar<'t>,
-    position: usize,
+    lines: Lines<'t>,
     /// The marks that opened the fence that we are in.
     fence: Option<&'t str>,
     reads_comments: bool,
@@ -39,7 +36,12 @@ pub struct Lexer<'t> {
 
 impl<'t> Lexer<'t> {
     pub fn new(text: &'t str, span: Span) -> Lexer<'t> {
-        Lexer { file: Scalar::new(text, span), position: 0, fence: None, reads_comments: false }
+        Lexer {
+            file: Scalar::new(text, span),
+            lines: Lines::of(text),
+            fence: None,
+            reads_comments: false,
+        }
     }
 
     pub fn into_comments(self) -> Lexer<'t> {
@@ -48,23 +50,15 @@ impl<'t> Lexer<'t> {
 
     /// The lines from here to the next heading, those of examples too.
     pub fn lines_to_next_heading(&self) -> impl Iterator<Item = Scalar<'t>> + use<'t> {
-        let mut ahead = self.clone();
-        std::iter::from_fn(move || ahead.line().map(|(_, text)| ahead.file.part(text)))
+        let file = self.file;
+        self.lines
+            .clone()
+            .map(move |line| file.part(line.text))
             .take_while(|line| !line.raw.starts_with('#'))
     }
 
-    /// The next line's indentation and its trimmed text.
-    fn line(&mut self) -> Option<(usize, &'t str)> {
-        let rest = self.file.raw.get(self.position..).filter(|it| !it.is_empty())?;
-        let line = memchr(b'\n', rest.as_bytes()).map_or(rest, |end| &rest[..=end]);
-        self.position += line.len();
-        let text = line.trim_start();
-        let margin = line[..line.len() - text.len()].chars();
-        Some((margin.map(|c| if c == '\t' { TAB_WIDTH } else { 1 }).sum(), text.trim_end()))
-    }
-
     fn peek(&self) -> &'t str {
-        self.clone().line().map(|(_, text)| text).unwrap_or_default()
+        self.lines.peek().unwrap_or_default().text
     }
 
     /// Passes over a comment or an example. `verdict` says of a line whether it closes it (`true`),
@@ -74,29 +68,26 @@ impl<'t> Lexer<'t> {
         opening: &'t str,
         verdict: impl Fn(&str) -> Option<bool>,
     ) -> Option<Token<'t>> {
-        let mut ahead = self.clone();
-        let mut hides_something = false;
-        while let Some((_, text)) = ahead.line() {
-            match verdict(text) {
-                Some(true) => hides_something = false,
-                Some(false) if hides_something => {}
-                _ => {
-                    let line = self.file.part(text);
-                    let key = Label::split(line).and_then(|(label, _)| {
-                        label.key.filter(|key| label.is_bold || *key == Key::Executor)
-                    });
-                    hides_something |= key
-                        .is_some_and(|key| key == Key::Executor || Key::SECTIONS.contains(&key))
-                        || (text.starts_with("##") && StepHeading::parse(line).is_some());
-                    continue;
-                }
+        let (mut ahead, mut unseen) = (self.lines.clone(), self.lines.clone());
+        // Nearly all are closed in good order, so their lines are looked into only when in doubt.
+        let mut hides_something = |end: usize| {
+            std::iter::from_fn(|| {
+                unseen.peek().filter(|line| line.start < end).and_then(|_| unseen.next())
+            })
+            .any(|line| is_part_of_a_step(self.file.part(line.text)))
+        };
+        let is_unclosed = loop {
+            let Some(line) = ahead.next() else { break hides_something(usize::MAX) };
+            match verdict(line.text) {
+                Some(true) => break false,
+                Some(false) if hides_something(line.start) => break true,
+                _ => {}
             }
-            break;
-        }
-        if hides_something {
+        };
+        if is_unclosed {
             return Some(Token::Unclosed(self.file.part(opening)));
         }
-        self.position = ahead.position;
+        self.lines = ahead;
         None
     }
 
@@ -146,12 +137,13 @@ impl<'t> Lexer<'t> {
     /// `**Step 1: Title**`, or the same words underlined.
     fn unmarked_step_heading(&self, text: &'t str) -> Option<Token<'t>> {
         let line = self.file.part(text);
-        StepHeading::parse(line)
-            .filter(|step| step.is_formal && step.is_numbered() && strip_bullet(text).is_none())?;
         let stands_out = (text.starts_with("**") && text.ends_with("**"))
             || self.peek().starts_with("==")
             || self.peek().starts_with("--");
-        stands_out.then_some(Token::Heading { level: 2, text: line })
+        let is_a_step =
+            || StepHeading::parse(line).is_some_and(|step| step.is_formal && step.is_numbered());
+        (stands_out && strip_bullet(text).is_none() && is_a_step())
+            .then_some(Token::Heading { level: 2, text: line })
     }
 
     fn entry(&mut self, indent: usize, text: &'t str) -> Entry<'t> {
@@ -200,34 +192,24 @@ impl<'t> Lexer<'t> {
     }
 
     fn fenced_value(&mut self) -> Scalar<'t> {
-        let start = self.position;
-        self.line();
-        while self.line().is_some_and(|(_, text)| text != "```") {}
-        Scalar {
-            style: Style::Literal,
-            ..self.file.part(self.file.raw[start..self.position].trim_end())
-        }
+        let Line { start, .. } = self.lines.next().unwrap_or_default();
+        let end =
+            self.lines.find(|line| line.text == "```").map_or(self.file.raw.len(), |it| it.end);
+        Scalar { style: Style::Literal, ..self.file.part(self.file.raw[start..end].trim_end()) }
     }
 
     fn block(&mut self, entry: &Entry<'t>, key_column: usize, style: Style) -> Scalar<'t> {
-        let mut ahead = self.clone();
-        let (mut start, mut end, mut first_indent) = (None, self.position, None);
-        loop {
-            let line_start = ahead.position;
-            let Some((indent, text)) = ahead.line() else { break };
-            if text.is_empty() {
-                continue;
-            }
-            let floor = (*first_indent.get_or_insert(indent)).min(key_column + 1);
-            if indent <= entry.indent || indent < floor {
+        let mut ahead = self.lines.clone();
+        let mut block: Option<(Line, usize)> = None;
+        while let Some(line) = ahead.find(|line| !line.text.is_empty()) {
+            let first = block.map_or(line, |(first, _)| first);
+            if line.indent <= entry.indent || line.indent < first.indent.min(key_column + 1) {
                 break;
             }
-            start.get_or_insert(line_start);
-            end = ahead.position;
+            (block, self.lines) = (Some((first, line.end)), ahead.clone());
         }
-        let Some(start) = start else { return entry.value.part(&entry.value.raw[..0]) };
-        self.position = end;
-        Scalar { style, ..self.file.part(self.file.raw[start..end].trim_end()) }
+        let Some((first, end)) = block else { return entry.value.part(&entry.value.raw[..0]) };
+        Scalar { style, ..self.file.part(self.file.raw[first.start..end].trim_end()) }
     }
 
     /// A value goes on until its brackets close, and while deeper lines are plain text.
@@ -235,8 +217,8 @@ impl<'t> Lexer<'t> {
         let (mut value, mut so_far) = (entry.value, entry.value);
         let mut open = None;
         let mut level_lines = 0;
-        let mut ahead = self.clone();
-        while let Some((indent, text)) = ahead.line() {
+        let mut ahead = self.lines.clone();
+        while let Some(Line { indent, text, .. }) = ahead.peek() {
             if text.is_empty()
                 || indent < entry.indent
                 || strip_bullet(text).is_some()
@@ -250,13 +232,14 @@ impl<'t> Lexer<'t> {
             if *open <= 0 && !(is_deeper && is_plain_text(line)) {
                 break;
             }
+            ahead.next();
             *open += line.open_brackets();
             level_lines += usize::from(indent <= key_column);
             let span = if so_far.is_empty() { line.span } else { so_far.span.through(line.span) };
             so_far = Scalar::new(&self.file.raw[span.range()], span);
             // A bracket that never closes must not take the keys below it.
             if *open <= 0 {
-                (value, self.position) = (so_far, ahead.position);
+                (value, self.lines) = (so_far, ahead.clone());
             }
         }
         value
@@ -268,7 +251,7 @@ impl<'t> Iterator for Lexer<'t> {
 
     fn next(&mut self) -> Option<Token<'t>> {
         loop {
-            let (indent, text) = self.line()?;
+            let Line { indent, text, .. } = self.lines.next()?;
             let token = match text.as_bytes() {
                 [] => None,
                 [b'`', b'`', b'`', ..] | [b'~', b'~', b'~', ..] => self.fence(text),
@@ -296,6 +279,16 @@ impl<'t> Iterator for Lexer<'t> {
     }
 }
 
+fn is_part_of_a_step(line: Scalar) -> bool {
+    let is_a_title = |(label, _): (Label, _)| {
+        label.key.is_some_and(|key| {
+            key == Key::Executor || (label.is_bold && Key::SECTIONS.contains(&key))
+        })
+    };
+    Label::split(line).is_some_and(is_a_title)
+        || (line.raw.starts_with("##") && StepHeading::parse(line).is_some())
+}
+
 /// Not a comment or a fence, and not a key, even a misspelt one or one that lacks its colon.
 fn is_plain_text(line: Scalar) -> bool {
     let first_word = line.raw.split_whitespace().next().unwrap_or_default();
@@ -306,11 +299,13 @@ fn is_plain_text(line: Scalar) -> bool {
 }
 
 fn strip_bullet(text: &str) -> Option<&str> {
-    let numbered = || {
-        let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
-        rest.strip_prefix(['.', ')']).filter(|_| rest.len() < text.len())
+    let rest = match text.chars().next()? {
+        mark @ ('-' | '*' | '+' | '•' | '–') => &text[mark.len_utf8()..],
+        '0'..='9' => {
+            text.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['.', ')'])?
+        }
+        _ => return None,
     };
-    let rest = text.strip_prefix(['-', '*', '+', '•', '–']).or_else(numbered)?;
     (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
 }
 

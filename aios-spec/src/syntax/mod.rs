@@ -6,6 +6,7 @@ mod entry;
 mod heading;
 mod key;
 mod lexer;
+mod lines;
 mod scalar;
 
 pub use block::{Block, Found, Section, scan};

@@ -55,7 +55,8 @@ impl<'t> Scalar<'t> {
         let quote = self.raw.chars().next().filter(|first| matches!(first, '"' | '\'' | '`'))?;
         let inside = self.raw[1..].strip_suffix(quote).filter(|_| self.style == Style::Inline)?;
         let escaped = if quote == '\'' { "''" } else { "\\\"" };
-        let is_whole = !inside.replace("\\\\", "").replace(escaped, "").contains(quote);
+        let is_whole = !inside.contains(quote)
+            || !inside.replace("\\\\", "").replace(escaped, "").contains(quote);
         is_whole.then(|| self.part(inside))
     }
 
@@ -69,7 +70,12 @@ impl<'t> Scalar<'t> {
         let text = match self.style {
             Style::Literal => dedent(raw),
             Style::Folded => raw.lines().map(str::trim).collect::<Vec<_>>().join(" "),
-            Style::Inline if raw.len() == self.raw.len() && !raw.contains('\r') => raw.to_owned(),
+            Style::Inline
+                if raw.len() == self.raw.len()
+                    && memchr::memchr(b'\r', raw.as_bytes()).is_none() =>
+            {
+                raw.to_owned()
+            }
             Style::Inline if raw.len() == self.raw.len() => raw.replace('\r', ""),
             Style::Inline if self.raw.starts_with('\'') => raw.replace("''", "'"),
             // Other escapes stay as they are, for the JavaScript inside to read.
@@ -140,7 +146,7 @@ impl<'t> Scalar<'t> {
 
     /// Drops a trailing `# comment`. A hash with no space after it, as in `#ff0000`, is text.
     pub fn without_comment(self) -> Scalar<'t> {
-        if !self.raw.contains('#') {
+        if memchr::memchr(b'#', self.raw.as_bytes()).is_none() {
             return self;
         }
         let bytes = self.raw.as_bytes();
@@ -152,6 +158,9 @@ impl<'t> Scalar<'t> {
 
     /// How many more brackets the value opens than it closes.
     pub fn open_brackets(self) -> isize {
+        if self.raw.bytes().fold(0, |any, byte| any | nesting(byte)) == 0 {
+            return 0;
+        }
         structure(self.raw).map(|(_, byte, _)| nesting(byte)).sum()
     }
 }

@@ -14,7 +14,7 @@ fn read(text: &str) -> Task {
     let mut checked = check(text, &[]);
     assert!(!checked.rendered.contains("error["), "{text}\n{}", checked.rendered);
     assert_eq!(checked.plan.steps.len(), 1, "{text}");
-    checked.plan.steps.remove(0).task
+    *checked.plan.steps.remove(0).task
 }
 
 fn front_matter(keys: &str) -> String {

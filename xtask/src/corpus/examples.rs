@@ -40,7 +40,7 @@ fn task(folder: &Path, executor: &str) -> Result<Task> {
     analysis.add(&project.path().join("task.md"))?;
     let misread = analysis.diagnostics.iter().find(|diagnostic| MISREAD.contains(&diagnostic.code));
     ensure!(misread.is_none(), "{executor}: {misread:?}");
-    Ok(analysis.workflows.remove(0).plan.steps.remove(0).task)
+    Ok(*analysis.workflows.remove(0).plan.steps.remove(0).task)
 }
 
 fn texts<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {

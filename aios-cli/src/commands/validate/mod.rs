@@ -24,6 +24,10 @@ pub fn validate(
             json,
         });
     }
+    if paths.iter().any(|it| it.is_dir()) {
+        // This thread reads files too, where it would wait for a pool. If that fails, so be it.
+        let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    }
     if fix {
         super::rewrite::fix(paths)?;
     }
