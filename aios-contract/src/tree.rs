@@ -1,14 +1,16 @@
 //! The project's files as they were when a task began, and how they have changed since.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, File, Metadata};
-use std::os::unix::fs::MetadataExt;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, SystemTime};
 
+use foldhash::{HashMap, HashSet};
 use ignore::gitignore::GitignoreBuilder;
 use ignore::{DirEntry, WalkBuilder, WalkState};
+use rustix::fs::{AtFlags, FileType, Stat, lstat, statat};
 use serde::{Deserialize, Serialize};
 
 use crate::history::git;
@@ -58,14 +60,12 @@ pub struct Tree<'t> {
 impl Tree<'_> {
     pub fn baseline(&self) -> Baseline {
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let mut baseline = Baseline(HashMap::from_iter(self.scan(|path, metadata| {
+        let mut baseline = Baseline(HashMap::from_iter(self.scan(|path, stat| {
+            let identity @ (.., seconds, nanos) = identity(stat);
             // A file can change twice within one tick of its file system's clock.
-            let tick = Duration::from_millis(if metadata.ctime_nsec() == 0 { 2000 } else { 20 });
-            let changed = Duration::new(
-                metadata.ctime().try_into().unwrap_or(0),
-                metadata.ctime_nsec() as u32,
-            );
-            let identity = (changed + tick < now).then(|| identity(metadata));
+            let tick = Duration::from_millis(if nanos == 0 { 2000 } else { 20 });
+            let changed = Duration::new(seconds.try_into().unwrap_or(0), nanos as u32);
+            let identity = (changed + tick < now).then_some(identity);
             Some((path.to_owned(), Known { hash: hash(&self.root.join(path))?, identity }))
         })));
         // What git tracks counts, even if a pattern names it.
@@ -89,10 +89,10 @@ impl Tree<'_> {
     }
 
     pub fn changes(&self, Baseline(known): &Baseline) -> BTreeMap<String, Change> {
-        let seen = self.scan(|path, metadata| {
+        let seen = self.scan(|path, stat| {
             Some(match known.get_key_value(path) {
                 None => (None, Some((path.to_owned(), Change::Added))),
-                Some((name, it)) if it.identity == Some(identity(metadata)) => (Some(name), None),
+                Some((name, it)) if it.identity == Some(identity(stat)) => (Some(name), None),
                 Some((name, _)) => (Some(name), self.change_in(name, known)),
             })
         });
@@ -100,7 +100,7 @@ impl Tree<'_> {
         let mut changes: BTreeMap<_, _> = changes.into_iter().flatten().collect();
         if present.iter().flatten().count() < known.len() {
             // They are gone, or have come to be ignored, which hides no change to them.
-            let present: std::collections::HashSet<_> = present.into_iter().flatten().collect();
+            let present: HashSet<_> = present.into_iter().flatten().collect();
             changes.extend(
                 known
                     .keys()
@@ -155,16 +155,16 @@ impl Tree<'_> {
     }
 
     /// Visits each file and link that is not ignored, on every processor.
-    fn scan<T: Send>(&self, visit: impl Fn(&str, &Metadata) -> Option<T> + Sync) -> Vec<T> {
+    fn scan<T: Send>(&self, visit: impl Fn(&str, &Stat) -> Option<T> + Sync) -> Vec<T> {
         let (sender, found) = mpsc::channel();
+        // With its last slash.
+        let root = self.root.join("").into_os_string().len();
         self.walker().build_parallel().run(|| {
-            let (sender, visit) = (sender.clone(), &visit);
+            let (sender, visit, mut folder) = (sender.clone(), &visit, OpenFolder::default());
             Box::new(move |entry| {
                 let visited = entry.ok().and_then(file_to_visit).and_then(|path| {
-                    visit(
-                        &path.strip_prefix(self.root).ok()?.to_string_lossy(),
-                        &path.symlink_metadata().ok()?,
-                    )
+                    let inside = path.as_os_str().as_encoded_bytes().get(root..)?;
+                    visit(&String::from_utf8_lossy(inside), &folder.stat(&path)?)
                 });
                 visited.into_iter().for_each(|it| drop(sender.send(it)));
                 WalkState::Continue
@@ -172,6 +172,20 @@ impl Tree<'_> {
         });
         drop(sender);
         found.into_iter().collect()
+    }
+}
+
+/// The folder of the last file that was looked at. Following a whole path costs more than the look.
+#[derive(Default)]
+struct OpenFolder(Option<(OsString, File)>);
+
+impl OpenFolder {
+    fn stat(&mut self, path: &Path) -> Option<Stat> {
+        let folder = path.parent()?.as_os_str();
+        if self.0.as_ref().is_none_or(|(open, _)| open != folder) {
+            self.0 = Some((folder.into(), File::open(folder).ok()?));
+        }
+        statat(&self.0.as_ref()?.1, path.file_name()?, AtFlags::SYMLINK_NOFOLLOW).ok()
     }
 }
 
@@ -212,19 +226,25 @@ fn file_to_visit(entry: DirEntry) -> Option<PathBuf> {
         .filter(|rules| rules.exists() && !(is_a_cache() && entry.depth() > 0))
 }
 
-fn identity(metadata: &Metadata) -> Identity {
-    (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+#[allow(clippy::unnecessary_cast, reason = "the fields' types differ from system to system")]
+fn identity(stat: &Stat) -> Identity {
+    (stat.st_ino as u64, stat.st_size as u64, stat.st_ctime as i64, stat.st_ctime_nsec as i64)
 }
 
 /// A file that cannot be read is known by its size and its time.
 pub fn hash(path: &Path) -> Hash {
-    let (metadata, mut hasher) = (path.symlink_metadata().ok()?, blake3::Hasher::new());
-    if let Ok(target) = fs::read_link(path) {
-        hasher.update(b"\0link").update(target.as_os_str().as_encoded_bytes());
-    } else if !metadata.is_file()
-        || File::open(path).and_then(|file| hasher.update_reader(file).map(drop)).is_err()
-    {
-        hasher.update(format!("\0unread {:?}", identity(&metadata)).as_bytes());
+    let (stat, mut hasher) = (lstat(path).ok()?, blake3::Hasher::new());
+    let was_read = match FileType::from_raw_mode(stat.st_mode) {
+        FileType::Symlink => fs::read_link(path)
+            .map(|target| hasher.update(b"\0link").update(target.as_os_str().as_encoded_bytes()))
+            .is_ok(),
+        FileType::RegularFile => {
+            File::open(path).and_then(|file| hasher.update_reader(file)).is_ok()
+        }
+        _ => false,
+    };
+    if !was_read {
+        hasher.update(format!("\0unread {:?}", identity(&stat)).as_bytes());
     }
     hasher.finalize().as_bytes().first_chunk().copied().map(u128::from_le_bytes)
 }
