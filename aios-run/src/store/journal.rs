@@ -1,8 +1,6 @@
 //! A run's records, in SQLite.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -35,8 +33,11 @@ const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
 ";
 
+const WRITING: &str = "PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 4000;";
+
 /// A commit reaches the system at once, which is enough for `kill -9`; the `Syncer` does the rest.
-const WRITING: &str = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;";
+/// SQLite itself syncs only to keep safe what is on the disk already.
+const SYNCED: &str = "PRAGMA synchronous = NORMAL";
 
 /// Formats 1 and 2 have no checksums, and their rows are taken on trust.
 const UPGRADE: &str = "
@@ -72,11 +73,13 @@ pub struct Summary {
 
 pub(crate) struct Journal {
     path: PathBuf,
-    /// Before the connection, so that it has stopped when that closes.
-    syncer: Option<Syncer>,
     connection: Connection,
-    /// After the connection, as closing it gives up the locks that SQLite has on it.
-    file: Option<Arc<File>>,
+    /// After the connection, as closing its file gives up the locks that SQLite has on that.
+    syncer: Option<Syncer>,
+    /// This process made it.
+    is_new: bool,
+    /// And has committed no record yet.
+    is_empty: bool,
     persisted: ValueStore,
     /// Values that are kept only until the run succeeds.
     passing: ValueStore,
@@ -84,7 +87,8 @@ pub(crate) struct Journal {
 
 impl Journal {
     pub fn create(path: &Path) -> Result<Journal, Error> {
-        let journal = Journal::over(database::open(path, true).at(path)?, path);
+        let mut journal = Journal::over(database::open(path, true).at(path)?, path);
+        (journal.is_new, journal.is_empty) = (true, true);
         journal.explaining(journal.connection.execute_batch(SCHEMA)).map(|()| journal)
     }
 
@@ -103,7 +107,15 @@ impl Journal {
     fn over(connection: Connection, path: &Path) -> Journal {
         let [persisted, passing] =
             ["persisted", "passing"].map(|name| ValueStore::beside(path, name));
-        Journal { path: path.into(), syncer: None, connection, file: None, persisted, passing }
+        Journal {
+            path: path.into(),
+            connection,
+            syncer: None,
+            is_new: false,
+            is_empty: false,
+            persisted,
+            passing,
+        }
     }
 
     fn explaining<T>(
@@ -127,11 +139,13 @@ impl Journal {
     fn try_append(&mut self, record: &Record, report: &Report) -> Fallible<()> {
         if self.syncer.is_none() {
             self.connection.execute_batch(WRITING)?;
+            if !self.is_new {
+                self.connection.execute_batch(SYNCED)?;
+            }
             if self.version()? < VERSION {
                 self.connection.execute_batch(UPGRADE)?;
             }
-            let file = self.file.insert(Arc::new(File::open(&self.path)?));
-            self.syncer = Some(Syncer::start(&self.path, file.clone())?);
+            self.syncer = Some(Syncer::start(&self.path)?);
         }
         let database = &self.connection;
         if database.is_autocommit() {
@@ -188,6 +202,9 @@ impl Journal {
                 self.connection.prepare_cached("COMMIT").and_then(|mut it| it.execute([])),
             )?;
             syncer.note_write().at(&self.path)?;
+            if std::mem::take(&mut self.is_empty) {
+                self.explaining(self.connection.execute_batch(SYNCED))?;
+            }
         }
         Ok(())
     }
@@ -267,6 +284,16 @@ impl Journal {
             report.apply(&record);
         }
         Ok(())
+    }
+}
+
+impl Drop for Journal {
+    /// A short run has put nothing on the disk yet, so one sync of the finished file will do.
+    fn drop(&mut self) {
+        let has_synced = self.syncer.as_mut().map(Syncer::stop);
+        if self.is_new && has_synced == Some(false) {
+            let _ = self.connection.execute_batch("PRAGMA synchronous = OFF");
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 const INTERVAL: Duration = Duration::from_millis(50);
 
-/// Its thread ends when it is dropped. Closing the database syncs whatever came after.
+/// It is dropped after the database has closed, and then syncs whatever that has not.
 pub struct Syncer {
     shared: Arc<Shared>,
     thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
@@ -20,18 +20,17 @@ pub struct Syncer {
 struct Shared {
     path: PathBuf,
     file: OnceLock<File>,
-    database: Arc<File>,
+    database: File,
     is_dirty: AtomicBool,
     failure: OnceLock<String>,
 }
 
 impl Syncer {
-    /// `database` is the file at `path`.
-    pub fn start(path: &Path, database: Arc<File>) -> io::Result<Syncer> {
+    pub fn start(path: &Path) -> io::Result<Syncer> {
         let shared = Arc::new(Shared {
             // SQLite keeps no lock on this file, so opening and closing it here releases none.
             path: super::database::log(path),
-            database,
+            database: File::open(path)?,
             file: OnceLock::new(),
             is_dirty: AtomicBool::new(false),
             failure: OnceLock::new(),
@@ -59,15 +58,25 @@ impl Syncer {
     pub fn sync_now(&self) -> io::Result<()> {
         self.shared.sync()
     }
-}
 
-impl Drop for Syncer {
-    /// If the thread closed the database's file later, a new connection would lose its locks.
-    fn drop(&mut self) {
+    /// Ends its thread, and says whether anything has been synced.
+    pub fn stop(&mut self) -> bool {
         if let Some((keep_going, thread)) = self.thread.take() {
             drop(keep_going);
             let _ = thread.join();
         }
+        self.shared.file.get().is_some()
+    }
+}
+
+impl Drop for Syncer {
+    fn drop(&mut self) {
+        // The log is left only if somebody is reading. Otherwise all is in the database.
+        let _ = match (self.stop(), self.shared.path.exists()) {
+            (_, true) => self.shared.sync(),
+            (false, false) => self.shared.sync_database(),
+            (true, false) => Ok(()),
+        };
     }
 }
 
@@ -76,12 +85,14 @@ impl Shared {
         if let Some(file) = self.file.get() {
             return file.sync_data();
         }
-        // The first time, also the file that it is the log of, and the folders up to `.aios`.
-        self.database.sync_all()?;
-        for folder in self.path.ancestors().skip(1).take(3) {
-            File::open(folder)?.sync_all()?;
-        }
+        self.sync_database()?;
         let file = File::open(&self.path)?;
         self.file.get_or_init(|| file).sync_data()
+    }
+
+    /// With the folders up to `.aios`.
+    fn sync_database(&self) -> io::Result<()> {
+        self.database.sync_all()?;
+        self.path.ancestors().skip(1).take(3).try_for_each(|it| File::open(it)?.sync_all())
     }
 }
