@@ -1,4 +1,4 @@
-"""Calls the functions of Python scripts for aios: one JSON line in, one out, on descriptor 3.
+"""Calls the functions of Python scripts for aios: one JSON line in, one out, on a socket.
 
 Every import here delays the first step, so the rare ones are made where they are needed.
 """
@@ -10,18 +10,21 @@ import sys
 # `python -c` puts the project first on the path, where a `json.py` would displace the real one.
 sys.path.sort(key=lambda folder: folder == "")
 
-import json
+import marshal
 import os
 import select
 import time
-from types import CoroutineType, ModuleType
+from types import CodeType, CoroutineType, ModuleType, SimpleNamespace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
-CHANNEL = 3
+ROOT = os.getcwd()
+BYTECODE = os.path.join(ROOT, ".aios", "bytecode")
+SOURCE_BYTES_WORTH_CACHING = 4096
+JSON_NEEDS = {"json", "re", "enum", "collections", "functools", "keyword", "operator", "reprlib"}
 SPIN_SECONDS = 0.0002
 
 modules: dict[str, ModuleType] = {}
@@ -32,18 +35,50 @@ class PermanentError(Exception):
     """Another try would fail in the same way."""
 
 
+def compiled(path: str) -> CodeType:
+    """Python's own cache goes by the second, so a script that was just edited could run stale."""
+    with open(path, "rb") as file:
+        source = file.read()
+    if len(source) < SOURCE_BYTES_WORTH_CACHING:
+        return compile(source, path, "exec", dont_inherit=True)
+    from binascii import crc32
+
+    entry = os.path.join(BYTECODE, f"{crc32(os.fsencode(path)):08x}")
+    key = os.fsencode(f"{sys.version} {sys.flags.optimize} {path} {len(source)}\n") + source
+    try:
+        with open(entry, "rb") as file:
+            checksum, is_current, body = file.read(8), file.read(len(key)) == key, file.read()
+        if is_current and checksum == b"%08x" % crc32(body):
+            return marshal.loads(body)  # type: ignore[no-any-return]
+    except OSError:
+        pass
+    code = compile(source, path, "exec", dont_inherit=True)
+    body = marshal.dumps(code)
+    try:
+        if not os.path.isdir(BYTECODE):
+            os.mkdir(BYTECODE)
+        with open(f"{entry}.{os.getpid()}", "wb") as draft:
+            draft.writelines((b"%08x" % crc32(body), key, body))
+        os.replace(draft.name, entry)
+    except OSError:
+        pass
+    return code
+
+
 def load(path: str) -> ModuleType:
     if path not in modules:
         folder, file = os.path.split(path)
         if folder not in sys.path:
+            # A script called `keyword.py` must not break another's `import json`.
+            if any(name.partition(".")[0] in JSON_NEEDS for name in os.listdir(folder)):
+                import json  # noqa: F401
             sys.path.insert(0, folder)
         # A name of its own, so that a script called `json.py` displaces nothing.
         module = ModuleType("aios_script_" + file.replace(".", "_"))
         module.__file__ = path
         sys.modules[module.__name__] = module
         try:
-            with open(path, "rb") as source:
-                code = compile(source.read(), path, "exec", dont_inherit=True)
+            code = compiled(path)
         except (OSError, SyntaxError) as error:
             raise PermanentError(f"{type(error).__name__}: {error}") from None
         exec(code, module.__dict__)
@@ -84,6 +119,21 @@ def to_json(value: object) -> object:
     raise TypeError(f"its result holds a {type(value).__name__}, which JSON cannot carry")
 
 
+def json_codec() -> tuple[Callable[[str, int], Any], Callable[[object, int], Iterable[str]]]:
+    """The parts of `json` that are in C. Importing it whole is half as slow as starting Python."""
+    try:
+        from _json import encode_basestring, make_encoder, make_scanner
+    except ImportError:
+        import json
+
+        encoder = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=to_json)
+        return json.JSONDecoder().raw_decode, lambda value, _: [encoder.encode(value)]
+    parsers = {"parse_float": float, "parse_int": int, "parse_constant": float}
+    reading: Any = SimpleNamespace(strict=True, object_hook=None, object_pairs_hook=None, **parsers)
+    writer = make_encoder({}, to_json, encode_basestring, None, ":", ",", False, False, False)
+    return make_scanner(reading), writer
+
+
 def describe(error: BaseException) -> dict[str, object]:
     if isinstance(error, PermanentError):
         return {"message": str(error), "cause": "permanent"}
@@ -106,25 +156,29 @@ def spin_until_called(poll: Callable[[int], object]) -> None:
 def serve() -> None:
     # A cached module that was edited within the same second would be run stale.
     sys.dont_write_bytecode = True
-    os.set_inheritable(CHANNEL, False)
+    # The socket moves out of reach of the scripts and their children.
+    socket = os.dup(0)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
     sys.stdout = sys.stderr
-    root = os.getcwd()
     channel = select.poll()
-    channel.register(CHANNEL, select.POLLIN)
-    decode = json.JSONDecoder().raw_decode
-    encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=to_json).encode
-    with open(CHANNEL, "rb") as calls, open(CHANNEL, "wb", closefd=False) as replies:
+    channel.register(socket, select.POLLIN)
+    decode, encode = json_codec()
+    with open(socket, "rb") as calls, open(socket, "wb", closefd=False) as replies:
         # Each form of a value is let go once the next is made, as it may be large.
         while calls.peek(1):
             try:
-                reply = encode({"value": invoke(decode(calls.readline().decode())[0])}).encode()
+                pieces = encode({"value": invoke(decode(calls.readline().decode(), 0)[0])}, 0)
+                reply = [piece.encode() for piece in pieces]
+                del pieces
             except (Exception, SystemExit) as error:
-                reply = json.dumps({"failure": describe(error)}).encode()
+                pieces = encode({"failure": describe(error)}, 0)
+                reply = [piece.encode(errors="replace") for piece in pieces]
             sys.stderr.flush()
-            replies.writelines((reply, b"\n"))
+            replies.writelines((*reply, b"\n"))
             del reply
             replies.flush()
-            os.chdir(root)
+            os.chdir(ROOT)
             spin_until_called(channel.poll)
 
 

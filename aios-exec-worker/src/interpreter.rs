@@ -1,6 +1,7 @@
 //! One warm Node or Python process, and the line protocol that `hosts/` speaks.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant};
 use aios_plugin_api::{Arguments, Failure, Request, Supervisor};
 use aios_process::Tree;
 use heck::ToSnakeCase;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::buffer::spare_capacity;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
@@ -21,12 +22,13 @@ use crate::streams::{self, Json, LogPipe, MAX_OUTPUT_BYTES};
 
 /// Moves the socket from stdin to descriptor 3, out of reach of the script and its children.
 /// Node cannot do that itself, and doing it from Rust would need a slow fork.
-const WITH_PRIVATE_CHANNEL: &str = r#"exec "$@" 3<&0 0</dev/null"#;
+const WITH_PRIVATE_CHANNEL: [&str; 4] = ["/bin/sh", "-c", r#"exec "$@" 3<&0 0</dev/null"#, "sh"];
 
 /// How long a script's exit handlers may take once the run is over.
 const FAREWELL: Duration = Duration::from_secs(1);
 
 const SPIN: Duration = Duration::from_micros(100);
+const QUICK_REPLY_BYTES: usize = 1024;
 
 #[derive(Serialize)]
 struct Call {
@@ -55,12 +57,14 @@ impl Interpreter {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let (log, log_writer) = LogPipe::open()?;
-        let host = match module.runtime {
-            Runtime::Node => ["-e", include_str!("../hosts/host.cjs")],
-            Runtime::Python => ["-c", include_str!("../hosts/host.py")],
+        let (launcher, host): (&[&str], _) = match module.runtime {
+            Runtime::Node => (&WITH_PRIVATE_CHANNEL, ["-e", include_str!("../hosts/host.cjs")]),
+            Runtime::Python => (&[], ["-c", include_str!("../hosts/host.py")]),
         };
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", WITH_PRIVATE_CHANNEL, "sh"]).args(&module.interpreter).args(host);
+        let words: Vec<_> =
+            launcher.iter().map(OsString::from).chain(module.interpreter.clone()).collect();
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).args(host);
         command.current_dir(root).stdin(OwnedFd::from(theirs));
         command.stdout(log_writer.try_clone()?).stderr(log_writer);
         tracing::debug!(command = ?module.interpreter, "starting an interpreter");
@@ -82,13 +86,19 @@ impl Interpreter {
     ) -> Result<Value, Failure> {
         let line = encode(module, request);
         let Interpreter { tree, channel, log } = self;
-        let mut reply = Vec::new();
+        let mut reply = Vec::with_capacity(QUICK_REPLY_BYTES);
         let exchange = async {
             line.send(channel).await?;
             if is_only_call {
-                spin_until_readable(channel.get_ref());
+                spin_for_reply(channel.get_ref(), &mut reply);
             }
-            channel.take(MAX_OUTPUT_BYTES).read_until(b'\n', &mut reply).await
+            if !reply.ends_with(b"\n") {
+                channel
+                    .take(MAX_OUTPUT_BYTES - reply.len() as u64)
+                    .read_until(b'\n', &mut reply)
+                    .await?;
+            }
+            io::Result::Ok(())
         };
         let keep_logging = async {
             log.forward(supervisor).await;
@@ -147,10 +157,9 @@ impl Interpreter {
 }
 
 /// A quick function answers in less time than this thread takes to sleep and be woken.
-fn spin_until_readable(channel: &UnixStream) {
+fn spin_for_reply(channel: &UnixStream, reply: &mut Vec<u8>) {
     let started = Instant::now();
-    let mut watched = [PollFd::new(channel, PollFlags::IN)];
-    while poll(&mut watched, Some(&Timespec::default())) == Ok(0) && started.elapsed() < SPIN {
+    while rustix::io::read(channel, spare_capacity(reply)).is_err() && started.elapsed() < SPIN {
         std::thread::yield_now();
     }
 }

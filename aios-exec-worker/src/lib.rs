@@ -46,6 +46,12 @@ impl Executor for Worker {
         self.launcher.launch(work, root).map(drop)
     }
 
+    fn warm_up(&self, work: &Work, run_id: &str, root: &Path) {
+        if let Ok(Launch::Module(module)) = self.launcher.launch(work, root).as_deref() {
+            self.pool.warm_up(module, run_id, root);
+        }
+    }
+
     fn execute(&self, request: Request, supervisor: Arc<dyn Supervisor>) -> BoxFuture<'_, Outcome> {
         Box::pin(async move { Outcome::free(self.run(request, supervisor).await) })
     }

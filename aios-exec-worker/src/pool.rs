@@ -1,6 +1,7 @@
 //! Keeps interpreters warm between steps.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -17,6 +18,10 @@ const MAX_IDLE: usize = 32;
 /// name, so two folders' `helpers.py` would be taken for one another.
 type Kind = (Runtime, Option<PathBuf>);
 
+fn kind(module: &Module) -> Kind {
+    (module.runtime, module.path.parent().map(PathBuf::from))
+}
+
 #[derive(Default)]
 pub struct Pool {
     /// The most recently used is last.
@@ -32,16 +37,12 @@ impl Pool {
         request: &Request,
         supervisor: &dyn Supervisor,
     ) -> Result<Value, Failure> {
-        let kind = (module.runtime, module.path.parent().map(PathBuf::from));
+        let kind = kind(module);
         let mut interpreter = match self.take(&kind) {
             Some(warm) => warm,
-            None => {
-                let number = self.started.fetch_add(1, Ordering::Relaxed);
-                let mark = format!("{}-interpreter-{number}", request.run_id);
-                Interpreter::start(module, &request.root, &mark).map_err(|error| {
-                    Failure::transient(format!("cannot start an interpreter: {error}"))
-                })?
-            }
+            None => self.start(module, &request.run_id, &request.root).map_err(|error| {
+                Failure::transient(format!("cannot start an interpreter: {error}"))
+            })?,
         };
         let is_only_call = self.calls.fetch_add(1, Ordering::Relaxed) == 0;
         let result = interpreter.call(module, request, supervisor, is_only_call).await;
@@ -53,6 +54,18 @@ impl Pool {
             surplus.close().await;
         }
         result
+    }
+
+    /// If it cannot start, the call tries again and says why.
+    pub fn warm_up(&self, module: &Module, run_id: &str, root: &Path) {
+        if let Ok(interpreter) = self.start(module, run_id, root) {
+            self.idle().push((kind(module), interpreter));
+        }
+    }
+
+    fn start(&self, module: &Module, run_id: &str, root: &Path) -> io::Result<Interpreter> {
+        let number = self.started.fetch_add(1, Ordering::Relaxed);
+        Interpreter::start(module, root, &format!("{run_id}-interpreter-{number}"))
     }
 
     pub async fn close(&self) {

@@ -6,7 +6,8 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aios_plugin_api::Values;
+use aios_plugin_api::{Values, Work};
+use aios_spec::model::ExecutorKind;
 use aios_spec::plan::RunInputUse;
 use aios_spec::{Plan, Step, Workflow};
 use futures_util::FutureExt;
@@ -191,8 +192,16 @@ impl<'w> Run<'w> {
             workflow, executors, options, settings, inputs, secrets, contents, steps, ..
         } = self;
         let Resumption { past, generations, reset, warnings, .. } = self.resumption;
-        let claim =
-            self.claim.map_or_else(|| Store::of(&workflow.root).create_run()?.claim_new(), Ok)?;
+        let begin = || {
+            let folder = Store::of(&workflow.root).create_run()?;
+            if let Some(work) = first_work(&workflow.plan)
+                .filter(|_| options.temporal.is_none() && options.replay.is_none())
+            {
+                executors.of(work).inspect(|it| it.warm_up(work, &folder.id, &workflow.root));
+            }
+            folder.claim_new()
+        };
+        let claim = self.claim.map_or_else(begin, Ok)?;
         warnings.iter().for_each(|warning| observer.warn(warning));
         if claim.report.status == RunStatus::Interrupted {
             end_leftovers(&claim)?;
@@ -286,6 +295,15 @@ impl<'w> Run<'w> {
     }
 }
 
+/// What a new run is sure to begin with.
+fn first_work(plan: &Plan) -> Option<&Work> {
+    let first = &plan[*plan.critical_path().first()?];
+    let is_sure = first.executor() == ExecutorKind::Worker
+        && first.skips.is_empty()
+        && !first.task.performance.cacheable;
+    first.work.as_ref().filter(|_| is_sure)
+}
+
 fn refuse_to_split_outputs(plan: &Plan, resumption: &Resumption) -> Result<(), Error> {
     let finished = plan
         .steps
@@ -308,8 +326,8 @@ fn describe_steps(workflow: &Workflow, run_inputs: &Values, contents: &Contents)
     let mut steps = StepInfo::of_each(plan, "");
     steps
         .iter_mut()
-        .zip(&plan.steps)
-        .for_each(|(info, step)| info.stamp = Stamp::of_definition(step, contents));
+        .zip(Stamp::of_definitions(&plan.steps, contents))
+        .for_each(|(info, stamp)| info.stamp = stamp);
     for (name, value) in run_inputs {
         let hash = hash_value(value);
         for RunInputUse::Input(id, _) | RunInputUse::Condition(id, _) in &plan.run_inputs[name] {

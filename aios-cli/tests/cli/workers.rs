@@ -1,5 +1,7 @@
 //! Logic, functions and programs.
 
+use std::os::unix::fs::MetadataExt;
+
 use serde_json::json;
 
 use crate::project::{Project, finish, step};
@@ -225,4 +227,61 @@ fn a_providers_key_is_secret_without_being_listed() {
 fn a_projects_files_do_not_displace_the_hosts_imports() {
     let project = running("scripts/a.py", "import shared\ndef echo_text(inputs): return inputs");
     project.with("json.py", "raise SystemExit(9)").with("shared.py", "").run(&[]).exits(0);
+}
+
+#[test]
+fn a_scripts_neighbours_do_not_displace_json() {
+    for neighbour in ["json.py", "keyword.py", "re/__init__.py"] {
+        let script = "import json\ndef echo_text(inputs): return {'text': json.dumps(inputs)}";
+        let ran = running("a.py", script).with(neighbour, "raise SystemExit(9)").run(&[]).exits(0);
+        assert_eq!(ran.outputs()["text"], r#"{"text": "hi"}"#);
+    }
+}
+
+#[test]
+fn a_python_with_no_json_in_c_gives_the_same_results() {
+    let python = r#"import sys; sys.modules["_json"] = None; exec(sys.argv[2])"#;
+    let project = running("a.py", "def echo_text(inputs): return {'text': inputs['text'] + ' é'}")
+        .with("aios.toml", &format!("[interpreters]\npython = ['python3', '-c', '{python}']"));
+    assert_eq!(project.run(&[]).exits(0).outputs()["text"], "hi é");
+}
+
+#[test]
+fn a_long_scripts_bytecode_is_kept_and_never_run_stale_or_damaged() {
+    let script = "#".repeat(5000) + "\ndef echo_text(inputs): return {'text': 'first'}";
+    let project = running("a.py", &script);
+    let text = || project.run(&[]).exits(0).outputs()["text"].clone();
+    assert_eq!(text(), "first");
+    let entry = project.path(".aios/bytecode").read_dir().unwrap().next().unwrap().unwrap().path();
+    let inode = || entry.metadata().unwrap().ino();
+    let first = inode();
+    assert_eq!((text(), inode()), (json!("first"), first));
+
+    project.edit("a.py", "first", "other");
+    assert_eq!(text(), "other");
+
+    let mut bytes = std::fs::read(&entry).unwrap();
+    let constant = bytes.windows(5).rposition(|it| it == b"other").unwrap();
+    bytes[constant] = b'O';
+    std::fs::write(&entry, bytes).unwrap();
+    assert_eq!(text(), "other");
+}
+
+#[test]
+fn no_interpreter_starts_for_a_step_that_is_cached_or_skipped() {
+    let config = r#"[interpreters]
+        python = ["sh", "-c", "echo >> starts; exec python3 \"$@\"", "sh"]"#;
+    for (setting, starts) in [
+        ("cacheable: false", "\n\n"),
+        ("cacheable: true", "\n"),
+        ("skippable_when: [quick=true]", "\n"),
+    ] {
+        let rest = format!("**Scripts:**\n- a.py\n**Performance:**\n- {setting}");
+        let project = Project::of(&[step("1", "rest", &rest)])
+            .with("a.py", "def rest(inputs): pass")
+            .with("aios.toml", config);
+        project.run(&[]).exits(0);
+        project.run(if setting.contains("quick") { &["-i", "quick=true"] } else { &[] }).exits(0);
+        assert_eq!(project.read("starts"), starts, "{setting}");
+    }
 }

@@ -29,6 +29,9 @@ pub trait Executor: Send + Sync {
         None
     }
 
+    /// `work` is about to be asked for, so whatever is slow to start may start, but none of the user's code.
+    fn warm_up(&self, _work: &Work, _run_id: &str, _root: &Path) {}
+
     /// The wait for a turn, if `work` needs one. The step's timeout starts only after it.
     fn queue(&self, _work: &Work) -> Option<BoxFuture<'static, Turn>> {
         None
