@@ -1,6 +1,7 @@
 //! A person's side of a run: its progress, its forms, Ctrl-C, and the closing words.
 
 use std::io::IsTerminal;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::pin::Pin;
 use std::sync::{Arc, mpsc};
@@ -54,7 +55,7 @@ impl<'s> Session<'s> {
         runtime.shutdown_background();
         // From here on steps may have run, so no failure may claim that nothing did.
         let concluded = ended.and_then(|(folder, report)| {
-            conclude(&report, &folder, &workflow.root, &running.reports)
+            conclude(&ManuallyDrop::new(report), &folder, &workflow.root, &running.reports)
         });
         concluded.inspect_err(terminal::report_error).unwrap_or(Exit::Failed)
     }

@@ -7,6 +7,8 @@ use crate::report::Report;
 pub trait Observer: Send + Sync {
     /// `report` already includes `record`.
     fn record(&self, record: &Record, report: &Report);
+    /// The records so far are in the journal. The run may now wait, so nothing should be held back.
+    fn committed(&self) {}
     /// One or more whole lines.
     fn log(&self, step_id: &str, lines: &str);
     /// Something went wrong that does not change the run's result.

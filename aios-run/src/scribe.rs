@@ -75,6 +75,7 @@ impl Scribe {
         if self.uncommitted.iter().any(is_precious) {
             journal.sync()?;
         }
+        self.observer.committed();
         for record in &self.uncommitted {
             match record {
                 Record::Opened(_) => self.state_file.note_change(),

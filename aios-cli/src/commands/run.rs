@@ -1,5 +1,6 @@
 //! `aios run` and `aios resume`
 
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -70,14 +71,14 @@ pub fn resume(args::Resume { run, from, running }: args::Resume) -> anyhow::Resu
     execute(run, &workflow, &running)
 }
 
-/// `None` for a task list with nothing left to do.
+/// `None` for a task list with nothing left to do. Freeing it piece by piece would only delay the exit.
 fn workflow(
     path: &Path,
     options: &Options,
     earlier: &[String],
-) -> anyhow::Result<Option<Workflow>> {
+) -> anyhow::Result<Option<ManuallyDrop<Workflow>>> {
     if !load::is_task_list(path) {
-        return load::runnable(path, options).map(Some);
+        return Ok(Some(ManuallyDrop::new(load::runnable(path, options)?)));
     }
     anyhow::ensure!(
         options.replay.is_none(),
@@ -87,7 +88,7 @@ fn workflow(
         options.temporal.is_none(),
         "a task list is proved against one disk, so it cannot run on Temporal"
     );
-    load::list_as_workflow(path, earlier, &options.targets)
+    Ok(load::list_as_workflow(path, earlier, &options.targets)?.map(ManuallyDrop::new))
 }
 
 fn nothing_left(as_json: bool) -> anyhow::Result<Exit> {

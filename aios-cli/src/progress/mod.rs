@@ -22,6 +22,8 @@ pub struct Progress {
     name_width: AtomicUsize,
     /// The lines that wait while a form has the terminal.
     held: Mutex<Option<String>>,
+    /// The lines of records that are not in the journal yet. They go out together once they are.
+    uncommitted: Mutex<String>,
     last_error: Mutex<String>,
     /// Where questions go, for as long as somebody is at the terminal.
     forms: Mutex<Option<Sender<Call>>>,
@@ -44,6 +46,7 @@ impl Progress {
             bars: wants_bars.then(Bars::start),
             name_width: AtomicUsize::new(0),
             held: Mutex::default(),
+            uncommitted: Mutex::default(),
             last_error: Mutex::default(),
             forms: Mutex::new(forms),
             stays,
@@ -75,15 +78,19 @@ impl Progress {
     }
 
     pub fn finish(&self) {
+        self.committed();
         self.bars.iter().for_each(Bars::finish);
     }
 
-    fn say(&self, lines: &str) {
+    fn say(&self, more: &str) {
+        let mut lines = lock(&self.uncommitted);
+        *lines += more;
         match (&mut *lock(&self.held), &self.bars) {
-            (Some(held), _) => *held += lines,
-            (None, Some(bars)) => bars.print(lines),
-            (None, None) => terminal::tell(lines),
+            (Some(held), _) => *held += &lines,
+            (None, Some(bars)) => bars.print(&lines),
+            (None, None) => terminal::tell(&lines),
         }
+        lines.clear();
     }
 
     /// One bad key fails many steps in the same words, which are said once.
@@ -166,9 +173,7 @@ impl Progress {
 
 impl Observer for Progress {
     fn record(&self, record: &Record, report: &Report) {
-        if let Some(lines) = self.lines(record, report) {
-            self.say(&lines);
-        }
+        lock(&self.uncommitted).extend(self.lines(record, report));
         if let Some(bars) = &self.bars {
             bars.note(record, report, self.name_width.load(Ordering::Relaxed));
         }
@@ -176,6 +181,8 @@ impl Observer for Progress {
             && let Some((forms, question)) =
                 lock(&self.forms).as_ref().zip(report[*step].open_question())
         {
+            // Its line comes before its form.
+            self.committed();
             // It fails only once the person has left.
             let _ = forms.send((
                 report.opening.run_id.clone(),
@@ -183,6 +190,10 @@ impl Observer for Progress {
                 question.clone(),
             ));
         }
+    }
+
+    fn committed(&self) {
+        self.say("");
     }
 
     fn is_attended(&self) -> bool {

@@ -41,6 +41,7 @@ impl Mirror {
                 .ids()
                 .filter(is_open)
                 .for_each(|step| observer.record(&Record::StillWaiting { step }, report));
+            observer.committed();
         }
         let record = report.opening.options.record.as_deref().filter(|_| report.is_under_way());
         let recording = record.map(Recording::to_add_to).transpose()?;

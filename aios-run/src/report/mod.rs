@@ -210,6 +210,7 @@ impl Report {
         let mut earlier: HashMap<_, _> =
             self.steps.drain(..).map(|it| (it.info.id.clone(), it)).collect();
         self.opening = opening.clone();
+        self.steps.reserve_exact(opening.steps.len() + nested.len());
         for info in std::mem::take(&mut self.opening.steps) {
             self.steps.push(match earlier.remove(&info.id) {
                 Some(known) => StepReport { info, ..known },
