@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use oxc_ast::ast::{Expression, Statement};
 
-use crate::near_code::looks_like_code;
+use crate::near_code::{looks_like_code, opens_as_a_sentence};
 use crate::rewrite::Survey;
 use crate::syntax::{self, FreeName};
 
@@ -62,6 +62,10 @@ pub enum FlawKind {
 
 /// Reads `text`, given which names the caller will put in scope.
 pub fn compile(text: &str, form: Form, in_scope: &dyn Fn(&str) -> bool) -> Reading {
+    let may_be_prose = || form != Form::Body && !looks_like_code(text, form, in_scope);
+    if opens_as_a_sentence(text) && may_be_prose() {
+        return Reading::Prose;
+    }
     let (source, shift) = match form {
         Form::Check => (one_statement_a_line(text), 0),
         Form::Value => (format!("return ({}\n)", text.trim_end_matches([';', '\n'])), 8),
@@ -77,7 +81,7 @@ pub fn compile(text: &str, form: Form, in_scope: &dyn Fn(&str) -> bool) -> Readi
         classify(&source, form, &survey, builds_a_value, free, in_scope)
     });
     let mut reading = reading.unwrap_or_else(|error| {
-        if form != Form::Body && !looks_like_code(text, form, in_scope) {
+        if may_be_prose() {
             return Reading::Prose;
         }
         Reading::Broken(Flaw { kind: FlawKind::Syntax(error.message), range: error.range })

@@ -15,6 +15,17 @@ pub(crate) fn looks_like_code(text: &str, form: Form, in_scope: &dyn Fn(&str) ->
         || text.lines().any(|line| is_formula(line, in_scope))
 }
 
+/// As `The file exists` does. No JavaScript can, so there is no need to parse it.
+pub(crate) fn opens_as_a_sentence(text: &str) -> bool {
+    let is_a_word =
+        |word: &str| !word.is_empty() && word.bytes().all(|it| it.is_ascii_alphabetic());
+    let mut words = text.split(' ');
+    words.next().is_some_and(|first| is_a_word(first) && first.starts_with(char::is_uppercase))
+        && words
+            .next()
+            .is_some_and(|second| is_a_word(second) && !["in", "instanceof"].contains(&second))
+}
+
 /// `count ≥ 1` and `>= 1 and count < 5` are; `score >= 7 for approval` goes on as a sentence.
 fn is_formula(line: &str, in_scope: &dyn Fn(&str) -> bool) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';

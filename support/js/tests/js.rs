@@ -123,6 +123,7 @@ fn sentences_are_prose_even_when_they_parse() {
         "format: email",
         "'a sentence'",
         "Date",
+        "The n is small",
         "coverage >= 80%",
         "n >= 7 for an approval",
         "// only a comment",
@@ -247,5 +248,12 @@ fn a_result_is_what_json_would_make_of_it() {
             .unwrap()
         });
         assert_eq!(value, serde_json::from_str::<Value>(text.as_str().unwrap()).unwrap(), "{code}");
+    }
+}
+
+#[test]
+fn code_may_open_with_two_words() {
+    for text in ["Error instanceof Object", "NaN in [1]"] {
+        assert!(!matches!(read(text, Form::Check), Reading::Prose), "{text}");
     }
 }
