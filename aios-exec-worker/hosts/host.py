@@ -1,4 +1,4 @@
-"""Calls the functions of Python scripts for aios: one JSON line in, one out, on a socket.
+"""Calls the functions of Python scripts for aios: one JSON line in, one out, on descriptor 3.
 
 Every import here delays the first step, so the rare ones are made where they are needed.
 """
@@ -21,10 +21,21 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
+CHANNEL = 3
 ROOT = os.getcwd()
 BYTECODE = os.path.join(ROOT, ".aios", "bytecode")
 SOURCE_BYTES_WORTH_CACHING = 4096
-JSON_NEEDS = {"json", "re", "enum", "collections", "functools", "keyword", "operator", "reprlib"}
+JSON_NEEDS = {
+    "json",
+    "re",
+    "enum",
+    "collections",
+    "copyreg",
+    "functools",
+    "keyword",
+    "operator",
+    "reprlib",
+}
 SPIN_SECONDS = 0.0002
 
 modules: dict[str, ModuleType] = {}
@@ -156,15 +167,12 @@ def spin_until_called(poll: Callable[[int], object]) -> None:
 def serve() -> None:
     # A cached module that was edited within the same second would be run stale.
     sys.dont_write_bytecode = True
-    # The socket moves out of reach of the scripts and their children.
-    socket = os.dup(0)
-    with open(os.devnull) as nothing:
-        os.dup2(nothing.fileno(), 0)
+    os.set_inheritable(CHANNEL, False)
     sys.stdout = sys.stderr
     channel = select.poll()
-    channel.register(socket, select.POLLIN)
+    channel.register(CHANNEL, select.POLLIN)
     decode, encode = json_codec()
-    with open(socket, "rb") as calls, open(socket, "wb", closefd=False) as replies:
+    with open(CHANNEL, "rb") as calls, open(CHANNEL, "wb", closefd=False) as replies:
         # Each form of a value is let go once the next is made, as it may be large.
         while calls.peek(1):
             try:

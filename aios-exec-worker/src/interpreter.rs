@@ -1,7 +1,6 @@
 //! One warm Node or Python process, and the line protocol that `hosts/` speaks.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
@@ -22,7 +21,7 @@ use crate::streams::{self, Json, LogPipe, MAX_OUTPUT_BYTES};
 
 /// Moves the socket from stdin to descriptor 3, out of reach of the script and its children.
 /// Node cannot do that itself, and doing it from Rust would need a slow fork.
-const WITH_PRIVATE_CHANNEL: [&str; 4] = ["/bin/sh", "-c", r#"exec "$@" 3<&0 0</dev/null"#, "sh"];
+const WITH_PRIVATE_CHANNEL: &str = r#"exec "$@" 3<&0 0</dev/null"#;
 
 /// How long a script's exit handlers may take once the run is over.
 const FAREWELL: Duration = Duration::from_secs(1);
@@ -57,14 +56,12 @@ impl Interpreter {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let (log, log_writer) = LogPipe::open()?;
-        let (launcher, host): (&[&str], _) = match module.runtime {
-            Runtime::Node => (&WITH_PRIVATE_CHANNEL, ["-e", include_str!("../hosts/host.cjs")]),
-            Runtime::Python => (&[], ["-c", include_str!("../hosts/host.py")]),
+        let host = match module.runtime {
+            Runtime::Node => ["-e", include_str!("../hosts/host.cjs")],
+            Runtime::Python => ["-c", include_str!("../hosts/host.py")],
         };
-        let words: Vec<_> =
-            launcher.iter().map(OsString::from).chain(module.interpreter.clone()).collect();
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).args(host);
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", WITH_PRIVATE_CHANNEL, "sh"]).args(&module.interpreter).args(host);
         command.current_dir(root).stdin(OwnedFd::from(theirs));
         command.stdout(log_writer.try_clone()?).stderr(log_writer);
         tracing::debug!(command = ?module.interpreter, "starting an interpreter");

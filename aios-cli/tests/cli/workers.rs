@@ -1,6 +1,6 @@
 //! Logic, functions and programs.
 
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use serde_json::json;
 
@@ -231,7 +231,7 @@ fn a_projects_files_do_not_displace_the_hosts_imports() {
 
 #[test]
 fn a_scripts_neighbours_do_not_displace_json() {
-    for neighbour in ["json.py", "keyword.py", "re/__init__.py"] {
+    for neighbour in ["json.py", "keyword.py", "copyreg.py", "re/__init__.py"] {
         let script = "import json\ndef echo_text(inputs): return {'text': json.dumps(inputs)}";
         let ran = running("a.py", script).with(neighbour, "raise SystemExit(9)").run(&[]).exits(0);
         assert_eq!(ran.outputs()["text"], r#"{"text": "hi"}"#);
@@ -284,4 +284,13 @@ fn no_interpreter_starts_for_a_step_that_is_cached_or_skipped() {
         project.run(if setting.contains("quick") { &["-i", "quick=true"] } else { &[] }).exits(0);
         assert_eq!(project.read("starts"), starts, "{setting}");
     }
+}
+
+#[test]
+fn a_wrapper_of_python_needs_no_shebang_and_may_read_its_stdin() {
+    let project = running("a.py", "def echo_text(inputs): return inputs")
+        .with("wrapper", "read -r nothing; python3 \"$@\" & wait $!")
+        .with("aios.toml", "[interpreters]\npython = './wrapper'");
+    std::fs::set_permissions(project.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
+    assert_eq!(project.run(&[]).exits(0).outputs()["text"], "hi");
 }
