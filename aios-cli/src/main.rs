@@ -1,5 +1,6 @@
 //! The `aios` command: arguments in, words and an exit code out. It holds no run policy.
 
+mod allocator;
 mod args;
 mod ci;
 mod commands;
@@ -30,9 +31,6 @@ use tracing_subscriber::prelude::*;
 
 use crate::args::{Args, Command};
 use crate::exit::Exit;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();

@@ -247,9 +247,8 @@ fn a_python_with_no_json_in_c_gives_the_same_results() {
 }
 
 #[test]
-fn a_long_scripts_bytecode_is_kept_and_never_run_stale_or_damaged() {
-    let script = "#".repeat(5000) + "\ndef echo_text(inputs): return {'text': 'first'}";
-    let project = running("a.py", &script);
+fn a_scripts_bytecode_is_kept_and_never_run_stale_or_damaged() {
+    let project = running("a.py", "def echo_text(inputs): return {'text': 'first'}");
     let text = || project.run(&[]).exits(0).outputs()["text"].clone();
     assert_eq!(text(), "first");
     let entry = project.path(".aios/bytecode").read_dir().unwrap().next().unwrap().unwrap().path();
@@ -293,4 +292,14 @@ fn a_wrapper_of_python_needs_no_shebang_and_may_read_its_stdin() {
         .with("aios.toml", "[interpreters]\npython = './wrapper'");
     std::fs::set_permissions(project.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
     assert_eq!(project.run(&[]).exits(0).outputs()["text"], "hi");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_script_has_huge_pages_if_its_caller_has() {
+    let setting = |status: &str| status.lines().find(|it| it.starts_with("THP")).map(String::from);
+    let project = running("a.sh", "cat /proc/self/status > status; cat");
+    project.run(&[]).exits(0);
+    let own = std::fs::read_to_string("/proc/self/status").unwrap();
+    assert_eq!(setting(&project.read("status")), setting(&own));
 }
