@@ -14,6 +14,7 @@ import marshal
 import os
 import select
 import time
+from binascii import crc32
 from types import CodeType, CoroutineType, ModuleType, SimpleNamespace
 
 TYPE_CHECKING = False
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 CHANNEL = 3
 ROOT = os.getcwd()
 BYTECODE = os.path.join(ROOT, ".aios", "bytecode")
-SOURCE_BYTES_WORTH_CACHING = 4096
 JSON_NEEDS = {
     "json",
     "re",
@@ -50,10 +50,6 @@ def compiled(path: str) -> CodeType:
     """Python's own cache goes by the second, so a script that was just edited could run stale."""
     with open(path, "rb") as file:
         source = file.read()
-    if len(source) < SOURCE_BYTES_WORTH_CACHING:
-        return compile(source, path, "exec", dont_inherit=True)
-    from binascii import crc32
-
     entry = os.path.join(BYTECODE, f"{crc32(os.fsencode(path)):08x}")
     key = os.fsencode(f"{sys.version} {sys.flags.optimize} {path} {len(source)}\n") + source
     try:

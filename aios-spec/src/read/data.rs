@@ -87,6 +87,7 @@ impl Reader<'_> {
             if !self.is_required(&item) && !ty.members().contains(&Type::Null) {
                 ty.value = Type::union([ty.value, Type::Null]);
             }
+            // Counted first, so that the list that is kept has no room to spare.
             let places: Vec<_> = reference::list(record, Key::Destination).collect();
             outputs.push(Output {
                 ty,

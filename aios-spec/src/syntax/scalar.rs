@@ -158,6 +158,7 @@ impl<'t> Scalar<'t> {
 
     /// How many more brackets the value opens than it closes.
     pub fn open_brackets(self) -> isize {
+        // Most values have no bracket, which is quicker to see than where their quotes are.
         if self.raw.bytes().fold(0, |any, byte| any | nesting(byte)) == 0 {
             return 0;
         }

@@ -253,7 +253,7 @@ fn a_result_is_what_json_would_make_of_it() {
 
 #[test]
 fn code_may_open_with_two_words() {
-    for text in ["Error instanceof Object", "NaN in [1]"] {
+    for text in ["Error instanceof tags.constructor", "Infinity in tags"] {
         assert!(!matches!(read(text, Form::Check), Reading::Prose), "{text}");
     }
 }
