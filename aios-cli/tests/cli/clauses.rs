@@ -1,6 +1,7 @@
 //! Each clause of a contract, kept and broken, in each kind of tree.
 
 use std::os::unix::fs::symlink;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -84,6 +85,48 @@ fn each_command_must_start_and_exit_with_0() {
         .task(&["complete", "T1"])
         .exits(1)
         .prints("could not check: it ran for more than 50ms");
+}
+
+#[test]
+fn what_commands_write_in_a_tree_at_rest_is_nobodys_fault() {
+    for (command, news) in [
+        ("touch lib/deep/report", ""),
+        ("touch empty/report", ""),
+        ("echo more >> lib/deep/known", "lib/deep/known: it was changed while the commands ran"),
+        ("echo more >> tracked.log", "tracked.log: it was changed while the commands ran"),
+        ("rm -f lib/deep/known", "lib/deep/known: it was deleted while the commands ran"),
+    ] {
+        let project = listing(&[task("T1", &[], json!({ "description": description(command) }))])
+            .with("lib/deep/known", "")
+            .with("tracked.log", "")
+            .committed()
+            .with(".gitignore", "*.log");
+        std::fs::create_dir(project.path("empty")).unwrap();
+        let project = project.started("T1");
+        // A fresher tree is walked twice in any case.
+        std::thread::sleep(Duration::from_millis(50));
+        project.task(&["verify", "T1"]).exits(0).prints(news);
+        assert_eq!(project.unkept("T1"), NONE, "{command}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_name_that_is_not_utf8_is_a_file_like_any_other() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let project = creating().with("src/known", "");
+    let [acute, grave] = [b"caf\xe9", b"caf\xe8"]
+        .map(|it| project.path("src").join(std::ffi::OsStr::from_bytes(it)));
+    [&acute, &grave].iter().for_each(|path| std::fs::write(path, "").unwrap());
+    let project = project.started("T1").with("src/a.txt", "");
+    assert_eq!(project.unkept("T1"), NONE);
+    std::fs::write(acute, "more").unwrap();
+    std::fs::remove_file(grave).unwrap();
+    project
+        .task(&["verify", "T1"])
+        .exits(1)
+        .prints(r"src/caf\xe8 was deleted, src/caf\xe9 was changed");
 }
 
 #[test]

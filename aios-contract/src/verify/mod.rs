@@ -137,7 +137,8 @@ impl Session {
                     .then(|| "no file has changed since it was sent back; act on its notes".into()),
             )
         }));
-        let strays = self.strays(&baseline)?;
+        let (changes, survey) = self.tree().changes(&baseline);
+        let strays = self.strays_among(changes)?;
         let restart = "If it is not this task's doing, a person can fail the task and start it with `--fresh`";
         let mut scope = scope_clause(&strays);
         scope.message = scope
@@ -158,6 +159,8 @@ impl Session {
                     Some("it changed while it was being checked; check again".into()),
                 )
             }));
+        }
+        if has_run && !survey.still_holds() {
             // What the commands themselves have written, such as a coverage report, is nobody's fault.
             for (path, how) in
                 self.strays(&baseline)?.into_iter().filter(|(path, _)| !strays.contains_key(path))

@@ -14,7 +14,13 @@ const STRAYS_NAMED: usize = 10;
 impl Session {
     /// What has changed that neither this contract, nor that of a task beside it, allows.
     pub(crate) fn strays(&self, baseline: &Baseline) -> Result<BTreeMap<String, Change>, Error> {
-        let mut changes = self.tree().changes(baseline);
+        self.strays_among(self.tree().changes(baseline).0)
+    }
+
+    pub(super) fn strays_among(
+        &self,
+        mut changes: BTreeMap<String, Change>,
+    ) -> Result<BTreeMap<String, Change>, Error> {
         changes.retain(|path, _| {
             !self.terms().paths().any(|own| own == path) && self.record.list.as_ref() != Some(path)
         });

@@ -1,21 +1,20 @@
 //! The project's files as they were when a task began, and how they have changed since.
 
+mod survey;
+
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::sync::mpsc;
-use std::time::{Duration, SystemTime};
+use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
+use ignore::WalkBuilder;
 use ignore::gitignore::GitignoreBuilder;
-use ignore::{DirEntry, WalkBuilder, WalkState};
-use rustix::fs::{AtFlags, FileType, Stat, lstat, statat};
+use rayon::prelude::*;
+use rustix::fs::{FileType, lstat};
 use serde::{Deserialize, Serialize};
 
 use crate::history::git;
-
-const GITIGNORE: &str = ".gitignore";
+use survey::{Identity, Seen, Survey, identity};
 
 /// Nobody's work, even where no `.gitignore` says so. Claude Code notes its permissions in the last.
 const ALWAYS_IGNORED: [&str; 7] = [
@@ -38,12 +37,9 @@ pub struct Baseline(HashMap<String, Known>);
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Known {
     hash: u128,
-    /// While it stays the same, so does the content. `None` if the file was too fresh to tell by it.
+    /// See [`Seen::identity`].
     identity: Option<Identity>,
 }
-
-/// The inode, the size, and the time of the last change, which no program can set.
-type Identity = (u64, u64, i64, i64);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Change {
@@ -59,15 +55,12 @@ pub struct Tree<'t> {
 
 impl Tree<'_> {
     pub fn baseline(&self) -> Baseline {
-        let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let mut baseline = Baseline(HashMap::from_iter(self.scan(|path, stat| {
-            let identity @ (.., seconds, nanos) = identity(stat);
-            // A file can change twice within one tick of its file system's clock.
-            let tick = Duration::from_millis(if nanos == 0 { 2000 } else { 20 });
-            let changed = Duration::new(seconds.try_into().unwrap_or(0), nanos as u32);
-            let identity = (changed + tick < now).then_some(identity);
-            Some((path.to_owned(), Known { hash: hash(&self.root.join(path))?, identity }))
-        })));
+        let know = |seen: &Seen| {
+            let known = Known { hash: hash(&seen.path)?, identity: seen.identity };
+            Some((seen.name(self.root).into_owned(), known))
+        };
+        let mut baseline =
+            Baseline(Survey::of(&self.walker()).files.par_iter().filter_map(know).collect());
         // What git tracks counts, even if a pattern names it.
         let tracked = self.is_in_git().then(|| {
             git(self.root, &["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"]).ok()
@@ -88,34 +81,31 @@ impl Tree<'_> {
         self.root.ancestors().any(|folder| folder.join(".git").exists())
     }
 
-    pub fn changes(&self, Baseline(known): &Baseline) -> BTreeMap<String, Change> {
-        let seen = self.scan(|path, stat| {
-            Some(match known.get_key_value(path) {
-                None => (None, Some((path.to_owned(), Change::Added))),
-                Some((name, it)) if it.identity == Some(identity(stat)) => (Some(name), None),
-                Some((name, _)) => (Some(name), self.change_in(name, known)),
-            })
-        });
-        let (present, changes): (Vec<_>, Vec<_>) = seen.into_iter().unzip();
-        let mut changes: BTreeMap<_, _> = changes.into_iter().flatten().collect();
-        if present.iter().flatten().count() < known.len() {
+    /// The survey can tell later whether these are still all the changes.
+    pub fn changes(&self, Baseline(known): &Baseline) -> (BTreeMap<String, Change>, Survey) {
+        let mut survey = Survey::of(&self.walker());
+        let change_in = |seen: &Seen| {
+            let name = seen.name(self.root);
+            let change = match known.get(&*name) {
+                None => Change::Added,
+                Some(it) if it.identity.is_some() && it.identity == seen.identity => return None,
+                Some(it) => it.change_in(&seen.path)?,
+            };
+            Some((name.into_owned(), change))
+        };
+        let mut changes: Vec<_> = survey.files.par_iter().filter_map(change_in).collect();
+        let added = changes.iter().filter(|(_, how)| *how == Change::Added).count();
+        if survey.files.len() - added < known.len() {
             // They are gone, or have come to be ignored, which hides no change to them.
-            let present: HashSet<_> = present.into_iter().flatten().collect();
-            changes.extend(
-                known
-                    .keys()
-                    .filter(|name| !present.contains(name))
-                    .filter_map(|name| self.change_in(name, known)),
-            );
+            let present: HashSet<_> = survey.files.iter().map(|it| it.name(self.root)).collect();
+            let unseen = Vec::from_iter(known.iter().filter(|it| !present.contains(&**it.0)));
+            for (name, it) in unseen {
+                let path = self.root.join(name);
+                changes.extend(it.change_in(&path).map(|how| (name.clone(), how)));
+                survey.include(path);
+            }
         }
-        changes
-    }
-
-    fn change_in(&self, path: &str, known: &HashMap<String, Known>) -> Option<(String, Change)> {
-        match hash(&self.root.join(path)) {
-            None => Some((path.to_owned(), Change::Removed)),
-            Some(now) => (now != known[path].hash).then(|| (path.to_owned(), Change::Modified)),
-        }
+        (changes.into_iter().collect(), survey)
     }
 
     /// Whether `path` may change in any task. It need not exist.
@@ -153,39 +143,14 @@ impl Tree<'_> {
         });
         walker
     }
-
-    /// Visits each file and link that is not ignored, on every processor.
-    fn scan<T: Send>(&self, visit: impl Fn(&str, &Stat) -> Option<T> + Sync) -> Vec<T> {
-        let (sender, found) = mpsc::channel();
-        // With its last slash.
-        let root = self.root.join("").into_os_string().len();
-        self.walker().build_parallel().run(|| {
-            let (sender, visit, mut folder) = (sender.clone(), &visit, OpenFolder::default());
-            Box::new(move |entry| {
-                let visited = entry.ok().and_then(file_to_visit).and_then(|path| {
-                    let inside = path.as_os_str().as_encoded_bytes().get(root..)?;
-                    visit(&String::from_utf8_lossy(inside), &folder.stat(&path)?)
-                });
-                visited.into_iter().for_each(|it| drop(sender.send(it)));
-                WalkState::Continue
-            })
-        });
-        drop(sender);
-        found.into_iter().collect()
-    }
 }
 
-/// The folder of the last file that was looked at. Following a whole path costs more than the look.
-#[derive(Default)]
-struct OpenFolder(Option<(OsString, File)>);
-
-impl OpenFolder {
-    fn stat(&mut self, path: &Path) -> Option<Stat> {
-        let folder = path.parent()?.as_os_str();
-        if self.0.as_ref().is_none_or(|(open, _)| open != folder) {
-            self.0 = Some((folder.into(), File::open(folder).ok()?));
+impl Known {
+    fn change_in(&self, path: &Path) -> Option<Change> {
+        match hash(path) {
+            None => Some(Change::Removed),
+            Some(now) => (now != self.hash).then_some(Change::Modified),
         }
-        statat(&self.0.as_ref()?.1, path.file_name()?, AtFlags::SYMLINK_NOFOLLOW).ok()
     }
 }
 
@@ -205,30 +170,6 @@ impl Baseline {
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
-}
-
-/// A `.gitignore` is visited by way of its folder, as it could hide itself. Only a tool's cache, a
-/// virtual environment or a coverage report may.
-fn file_to_visit(entry: DirEntry) -> Option<PathBuf> {
-    let kind = entry.file_type()?;
-    if !kind.is_dir() {
-        return ((kind.is_file() || kind.is_symlink()) && entry.file_name() != GITIGNORE)
-            .then(|| entry.into_path());
-    }
-    let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-    let is_a_cache = || {
-        is_hidden
-            || ["CACHEDIR.TAG", "pyvenv.cfg", "status.json"]
-                .iter()
-                .any(|mark| entry.path().join(mark).exists())
-    };
-    Some(entry.path().join(GITIGNORE))
-        .filter(|rules| rules.exists() && !(is_a_cache() && entry.depth() > 0))
-}
-
-#[allow(clippy::unnecessary_cast, reason = "the fields' types differ from system to system")]
-fn identity(stat: &Stat) -> Identity {
-    (stat.st_ino as u64, stat.st_size as u64, stat.st_ctime as i64, stat.st_ctime_nsec as i64)
 }
 
 /// A file that cannot be read is known by its size and its time.
