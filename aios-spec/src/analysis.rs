@@ -178,12 +178,16 @@ impl<'f> Analysis<'f> {
     /// The tasks of each file.
     fn read(&mut self, paths: &[PathBuf]) -> Vec<Tasks> {
         let (files, first) = (self.files, self.sources.count());
+        let mut roots = HashMap::new();
+        for folder in paths.iter().map(|path| path.parent().unwrap_or(path)) {
+            roots.entry(folder.as_os_str()).or_insert_with(|| find_root(folder, files));
+        }
         let read = |(at, path): (usize, &PathBuf)| {
             let (folder, mut problems) = (path.parent().unwrap_or(path), Vec::new());
             let has_schema = |name: &str| {
                 let is_in =
                     |base: &Path| files.kind(&base.join(format!("schemas/{name}.json"))).is_some();
-                is_in(folder) || find_root(folder, files).is_some_and(is_in)
+                is_in(folder) || roots[folder.as_os_str()].is_some_and(is_in)
             };
             let text = text_of(files, path);
             let tasks = text.as_ref().map(|text| {

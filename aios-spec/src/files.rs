@@ -87,7 +87,7 @@ impl Files for Disk {
             })
             .map(|entry| entry.path())
             .collect();
-        paths.sort();
+        paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         paths
     }
 }

@@ -112,7 +112,8 @@ pub struct Sources {
 struct Source {
     path: PathBuf,
     text: Arc<String>,
-    line_starts: OnceLock<Vec<usize>>,
+    /// How many lines end before each block of the text.
+    lines_above: OnceLock<Vec<usize>>,
 }
 
 impl Sources {
@@ -127,7 +128,7 @@ impl Sources {
     /// Gives the span of the whole text.
     pub(crate) fn add(&mut self, path: &Path, text: Arc<String>) -> Span {
         let span = Span::of_file(self.count(), &text);
-        self.files.push(Source { path: path.to_owned(), text, line_starts: OnceLock::new() });
+        self.files.push(Source { path: path.to_owned(), text, lines_above: OnceLock::new() });
         span
     }
 
@@ -154,14 +155,20 @@ impl Sources {
 
     /// The first line of `span`: its number, its text, and the part of it that the span covers.
     pub(crate) fn excerpt(&self, span: Span) -> (usize, &str, Range<usize>) {
-        let Source { text, line_starts, .. } = &self.files[span.file as usize];
-        let starts = line_starts.get_or_init(|| {
-            [0].into_iter()
-                .chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1))
-                .collect()
+        const BLOCK: usize = 1024;
+        let Source { text, lines_above, .. } = &self.files[span.file as usize];
+        let line_ends = |bytes| memchr::memchr_iter(b'\n', bytes).count();
+        let lines_above = lines_above.get_or_init(|| {
+            let sums = text.as_bytes().chunks(BLOCK).scan(0, |sum, block| {
+                *sum += line_ends(block);
+                Some(*sum)
+            });
+            [0].into_iter().chain(sums).collect()
         });
-        let number = starts.partition_point(|&start| start <= span.start as usize);
-        let start = starts[number - 1];
+        let before = &text.as_bytes()[..span.start as usize];
+        let block = before.len() / BLOCK;
+        let number = lines_above[block] + line_ends(&before[block * BLOCK..]) + 1;
+        let start = memchr::memrchr(b'\n', before).map_or(0, |at| at + 1);
         let line = text[start..].lines().next().unwrap_or_default();
         let place = |offset: u32| line.floor_char_boundary(offset as usize - start);
         (number, line, place(span.start)..place(span.end))

@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::graph::Graph;
 use super::value_names::{Names, ValueNames};
-use crate::diagnostic::{Code, Diagnostic, closest};
-use crate::model::{Destination, Input, Origin, StepRef};
+use crate::diagnostic::{Code, Diagnostic, Spelling, closest};
+use crate::model::{Destination, Input, Origin, StepRef, Task};
 use crate::plan::{Plan, StepId};
 use crate::source::{Sources, Span, Spanned};
 use crate::syntax::fold;
@@ -28,7 +28,8 @@ pub struct Directory {
     /// A lone task cannot be expected to bring the others that it mentions.
     pub is_lone_task: bool,
     suggestions_made: Cell<usize>,
-    labels: OnceCell<Vec<String>>,
+    labels: OnceCell<Vec<Spelling>>,
+    names: OnceCell<Vec<Spelling>>,
 }
 
 impl Directory {
@@ -73,6 +74,7 @@ impl Directory {
             values: ValueNames::default(),
             suggestions_made: Cell::new(0),
             labels: OnceCell::new(),
+            names: OnceCell::new(),
         }
     }
 
@@ -113,9 +115,10 @@ impl Directory {
         }
         let named = self.named_in_remark(reference).map(|id| plan[id].task.label());
         let tasks = || plan.steps.iter().map(|step| &*step.task);
+        let spellings = |of: fn(&Task) -> String| tasks().map(of).map(Spelling::new).collect();
         named.or_else(|| match reference {
             StepRef::Id { id, .. } => {
-                let lettered = |task: &&crate::model::Task| {
+                let lettered = |task: &&Task| {
                     task.id
                         .strip_prefix(id.as_str())
                         .is_some_and(|rest| rest.starts_with(char::is_alphabetic))
@@ -124,9 +127,11 @@ impl Directory {
             }
             StepRef::File(path) => closest(path, self.by_file.keys()).cloned(),
             StepRef::Task(text) | StepRef::Words(text) => {
-                let by_name = closest(text, tasks().map(|task| task.name.as_str()));
-                let labels = || self.labels.get_or_init(|| tasks().map(|it| it.label()).collect());
-                by_name.map(|name| format!("{name}()")).or_else(|| closest(text, labels()).cloned())
+                let names = self.names.get_or_init(|| spellings(|task| task.name.value.clone()));
+                let by_label =
+                    || Spelling::closest(text, self.labels.get_or_init(|| spellings(Task::label)));
+                let by_name = Spelling::closest(text, names).map(|name| format!("{name}()"));
+                by_name.or_else(|| by_label().map(String::from))
             }
         })
     }

@@ -7,6 +7,7 @@ mod suggest;
 use serde::Serialize;
 
 pub use code::Code;
+pub(crate) use suggest::Spelling;
 pub use suggest::closest;
 
 use crate::plan::StepId;

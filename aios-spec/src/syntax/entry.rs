@@ -1,6 +1,7 @@
 //! One line of a task, such as `- key: value`, with the lines that continue it and stand under it.
 
 use super::key::Key;
+use super::lines::trim;
 use super::scalar::Scalar;
 
 /// Deeper lines are kept as siblings, which bounds the recursion of whatever walks the tree.
@@ -122,6 +123,6 @@ impl<'t> Label<'t> {
         let key = Key::of(text.raw);
         let is_spaced = rest.is_empty() || rest.starts_with(char::is_whitespace);
         (is_spaced || key.is_some())
-            .then(|| (Label { text, key, is_bold: bold.is_some() }, line.part(rest.trim())))
+            .then(|| (Label { text, key, is_bold: bold.is_some() }, line.part(trim(rest))))
     }
 }

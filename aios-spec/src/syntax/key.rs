@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use unicode_normalization::char::decompose_canonical;
 
-use crate::diagnostic::closest;
+use crate::diagnostic::Spelling;
 
 macro_rules! keys {
     ($($key:ident = $name:literal $(| $alias:literal)*,)*) => {
@@ -155,13 +155,18 @@ impl Key {
         static KEYS: LazyLock<foldhash::HashMap<Vec<u8>, Key>> = LazyLock::new(|| {
             let spellings =
                 SPELLINGS.iter().flat_map(|(key, all)| all.iter().map(|it| (*it, *key)));
-            spellings.map(|(text, key)| (fold(text).into(), key)).collect()
+            spellings
+                .flat_map(|(text, key)| [(fold(text).into(), key), (text.into(), key)])
+                .collect()
         });
         if label.len() > LONGEST_LABEL {
             return None;
         }
         if !label.is_ascii() {
-            return KEYS.get(fold(label).as_bytes()).copied();
+            return KEYS
+                .get(label.as_bytes())
+                .or_else(|| KEYS.get(fold(label).as_bytes()))
+                .copied();
         }
         // This is asked of every line with a colon, so it folds with no branch and no allocation.
         let (mut folded, mut length) = ([0; LONGEST_LABEL], 0);
@@ -183,19 +188,19 @@ impl Key {
 
     /// The key among `keys` that `label` is a near miss of.
     pub fn nearest(label: &str, keys: &[Key]) -> Option<Key> {
-        static FOLDED: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
+        static FOLDED: LazyLock<Vec<Vec<Spelling>>> = LazyLock::new(|| {
             // Short aliases lie too near to ordinary words.
             let fit = |all: &[&str]| {
                 all[..1]
                     .iter()
                     .chain(all[1..].iter().filter(|it| it.len() > 5))
-                    .map(|it| fold(it))
+                    .map(|it| Spelling::new(fold(it)))
                     .collect()
             };
             SPELLINGS.iter().map(|(_, all)| fit(all)).collect()
         });
-        let label = Some(label).filter(|it| it.len() <= LONGEST_LABEL)?;
-        Key::of(closest(&fold(label), keys.iter().flat_map(|key| &FOLDED[*key as usize]))?)
+        let label = fold(Some(label).filter(|it| it.len() <= LONGEST_LABEL)?);
+        Key::of(Spelling::closest(&label, keys.iter().flat_map(|key| &FOLDED[*key as usize]))?)
     }
 
     /// For a key that changes what a run does, the place where it is read.

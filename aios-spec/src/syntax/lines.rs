@@ -45,13 +45,23 @@ impl<'t> Line<'t> {
         let rest = file.get(start..).filter(|it| !it.is_empty())?;
         let length = memchr(b'\n', rest.as_bytes());
         let line = &rest[..length.unwrap_or(rest.len())];
-        let text = line.trim_ascii_start().trim_start();
-        let margin = line[..line.len() - text.len()].chars();
+        let text = trim(line);
+        let margin = line[..text.as_ptr() as usize - line.as_ptr() as usize].chars();
         Some(Line {
             indent: margin.map(|c| if c == '\t' { TAB_WIDTH } else { 1 }).sum(),
-            text: text.trim_end(),
+            text,
             start,
             end: start + length.map_or(rest.len(), |it| it + 1),
         })
+    }
+}
+
+/// As [`str::trim`], which decodes a character at each end even if it is ASCII.
+pub fn trim(text: &str) -> &str {
+    let text = text.trim_ascii();
+    let is_plain = |end: Option<&u8>| end.is_none_or(u8::is_ascii_graphic);
+    match is_plain(text.as_bytes().first()) && is_plain(text.as_bytes().last()) {
+        true => text,
+        false => text.trim_start().trim_end(),
     }
 }

@@ -51,8 +51,13 @@ impl<'t> Scalar<'t> {
     }
 
     /// What stands between the quotes, if the whole value is one quoted string or code span.
+    #[inline]
     pub fn quoted(self) -> Option<Scalar<'t>> {
-        let quote = self.raw.chars().next().filter(|first| matches!(first, '"' | '\'' | '`'))?;
+        let quote = self.raw.bytes().next().filter(|first| matches!(first, b'"' | b'\'' | b'`'))?;
+        self.within(quote.into())
+    }
+
+    fn within(self, quote: char) -> Option<Scalar<'t>> {
         let inside = self.raw[1..].strip_suffix(quote).filter(|_| self.style == Style::Inline)?;
         let escaped = if quote == '\'' { "''" } else { "\\\"" };
         let is_whole = !inside.contains(quote)
@@ -178,15 +183,24 @@ fn nesting(byte: u8) -> isize {
     }
 }
 
-/// Each byte outside quotes: its offset, itself, and how many brackets were open before it.
+/// Each punctuation mark that matters outside quotes: its offset, itself, and how many brackets were
+/// open before it.
 fn structure(text: &str) -> impl Iterator<Item = (usize, u8, isize)> {
+    const IS_A_MARK: [bool; 256] = {
+        let (mut table, mut marks) = ([false; 256], b"()[]{},#\"'`".as_slice());
+        while let [mark, rest @ ..] = marks {
+            (table[*mark as usize], marks) = (true, rest);
+        }
+        table
+    };
     let bytes = text.as_bytes();
     let (mut at, mut depth) = (0, 0_isize);
     let mut unclosed = Vec::new();
     std::iter::from_fn(move || {
         loop {
-            let (here, byte) = (at, *bytes.get(at)?);
-            at += 1;
+            let here = at + bytes[at..].iter().position(|&it| IS_A_MARK[usize::from(it)])?;
+            let byte = bytes[here];
+            at = here + 1;
             // The apostrophe of "user's" opens nothing.
             let may_open = matches!(byte, b'"' | b'\'' | b'`')
                 && !bytes.get(here.wrapping_sub(1)).is_some_and(u8::is_ascii_alphanumeric)

@@ -40,9 +40,10 @@ fn is_formula(line: &str, in_scope: &dyn Fn(&str) -> bool) -> bool {
             && !in_scope(word)
             && !["and", "or", "not"].contains(word)
     };
-    let words: Vec<_> = rest.split_whitespace().collect();
     let calls_a_method = path.contains('.') && rest.starts_with('(');
     is_ours
         && (calls_a_method || rest.trim_start().starts_with(COMPARERS))
-        && !words.windows(2).any(|pair| pair.iter().all(is_plain_word))
+        && !Vec::from_iter(rest.split_whitespace())
+            .windows(2)
+            .any(|pair| pair.iter().all(is_plain_word))
 }
