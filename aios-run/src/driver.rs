@@ -164,6 +164,7 @@ impl<'r> Driver<'r> {
     }
 
     fn commit(&mut self) -> Result<(), Error> {
+        self.sitting.cache.close_view();
         let jobs = |step| self.sitting.jobs(self.machine.site(step));
         for record in self.scribe.commit()? {
             let Sidelines { herald, notifier, notifications, .. } = self.sidelines;

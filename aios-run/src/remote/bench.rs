@@ -122,6 +122,7 @@ impl Bench {
             perform(&jobs, order, |value| unroot_outputs(value, site.step(), &self.workflow.root))
                 .await;
         jobs.discard_snapshot();
+        self.cache.close_view();
 
         let answers = || [&receipt.answer].into_iter().chain(&receipt.verified);
         receipt.files = Manifest::of(answers().filter_map(Answer::files)).since(&before);

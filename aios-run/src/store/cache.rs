@@ -47,10 +47,25 @@ impl Cache {
         Cache { path, connection: OnceCell::new() }
     }
 
+    /// Look-ups share one view of the file until [`Cache::close_view`], as opening it takes longer
+    /// than they do.
     pub fn entry(&self, stamp: &Stamp) -> Result<Option<CacheEntry<serde_json::Value>>, String> {
         self.using(|database| {
+            if database.is_autocommit() {
+                database.prepare_cached("BEGIN")?.execute([])?;
+            }
             read(database, "SELECT body, checksum FROM entry_v2 WHERE key = ?", &stamp.key())
         })
+    }
+
+    /// Until then, what other runs store is not seen.
+    pub fn close_view(&self) {
+        if let Some(Ok(database)) = self.connection.get()
+            && !database.is_autocommit()
+        {
+            // It has only read, so nothing can be lost.
+            let _ = database.prepare_cached("ROLLBACK").and_then(|mut it| it.execute([]));
+        }
     }
 
     /// What `step` was last stored under, to explain a miss.
@@ -70,6 +85,7 @@ impl Cache {
         stamp: &Stamp,
         entry: &CacheEntry<impl Serialize>,
     ) -> Result<(), String> {
+        self.close_view();
         self.using(|database| {
             let transaction = database.unchecked_transaction()?;
             write(database, "REPLACE INTO entry_v2 VALUES (?, ?, ?)", &stamp.key(), entry)?;
