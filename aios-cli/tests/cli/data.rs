@@ -272,3 +272,21 @@ fn each_of_many_values_finds_its_own_producer() {
     let report = project.aios(&["validate", "workflow.md", "--format", "json"]).json();
     assert!(!report.to_string().contains("unused-destination"));
 }
+
+#[test]
+fn a_long_file_keeps_its_order_and_its_line_numbers() {
+    let rest = "logic: return {}\n**Metadata:**\n- dependencies: [Step 9999]";
+    let steps: Vec<_> = (0..700).map(|n| step(&n.to_string(), &format!("work{n}"), rest)).collect();
+    let project = Project::of(&steps);
+    let text = project.read("workflow.md");
+    assert!(text.len() > 64 << 10);
+    let report = project.aios(&["validate", "workflow.md", "--format", "json"]).exits(1).json();
+
+    let ids = report["tasks"].as_array().unwrap().iter().map(|it| it["id"].as_str().unwrap());
+    assert!(ids.eq((0..700).map(|n| n.to_string())));
+    let errors = report["diagnostics"].as_array().unwrap().iter();
+    let lines =
+        errors.filter(|it| it["severity"] == "error").map(|it| it["line"].as_u64().unwrap());
+    let dangling = (1..).zip(text.lines()).filter(|(_, line)| line.contains("9999"));
+    assert_eq!(Vec::from_iter(lines), Vec::from_iter(dangling.map(|(number, _)| number)));
+}

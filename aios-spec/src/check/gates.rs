@@ -210,7 +210,6 @@ fn is_meant_as_code(description: &str, flaw: &Flaw, scope: &Scope) -> bool {
 }
 
 fn gate(check: &Check, test: Test) -> Gate {
-    let one_line = |text: &Text| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let blocks_by_default =
         check.phase != Phase::Acceptance && !matches!(test, Test::Prose | Test::Manual);
     Gate {
@@ -223,4 +222,11 @@ fn gate(check: &Check, test: Test) -> Gate {
         error_message: check.error_message.clone(),
         rollback: check.rollback,
     }
+}
+
+fn one_line(text: &Text) -> String {
+    let mut line = String::with_capacity(text.len());
+    text.split_whitespace().for_each(|word| line.extend([word, " "]));
+    line.pop();
+    line
 }

@@ -50,7 +50,7 @@ struct Waiting<'t> {
 }
 
 /// A file in which no task is found plainly may have one that is spread out, or hidden from rendering.
-pub fn scan<'t>(text: &'t str, span: Span, mut visit: impl FnMut(Found<'t>)) {
+pub(super) fn scan_here<'t>(text: &'t str, span: Span, mut visit: impl FnMut(Found<'t>)) {
     let mut has_found = false;
     scan_from(Lexer::new(text, span), false, |found| {
         has_found = true;

@@ -170,9 +170,9 @@ impl Key {
         }
         // This is asked of every line with a colon, so it folds with no branch and no allocation.
         let (mut folded, mut length) = ([0; LONGEST_LABEL], 0);
-        for byte in label.bytes() {
-            folded[length] = byte.to_ascii_lowercase();
-            length += usize::from(byte.is_ascii_alphanumeric());
+        for byte in label.bytes().map(fold_ascii) {
+            folded[length] = byte;
+            length += usize::from(byte != 0);
         }
         KEYS.get(&folded[..length]).copied()
     }
@@ -258,4 +258,19 @@ pub fn fold(text: &str) -> String {
         }
     }
     folded
+}
+
+/// 0 for what [`fold`] drops.
+fn fold_ascii(byte: u8) -> u8 {
+    const FOLDED: [u8; 256] = {
+        let (mut table, mut byte) = ([0; 256], 0_u8);
+        while byte.is_ascii() {
+            if byte.is_ascii_alphanumeric() {
+                table[byte as usize] = byte.to_ascii_lowercase();
+            }
+            byte += 1;
+        }
+        table
+    };
+    FOLDED[usize::from(byte)]
 }

@@ -61,11 +61,12 @@ impl<'t> Lexer<'t> {
         self.lines.peek().unwrap_or_default().text
     }
 
-    /// Passes over a comment or an example. `verdict` says of a line whether it closes it (`true`),
-    /// or shows that it was never closed (`false`).
+    /// Passes over a comment or an example. `verdict` says of each line with the `mark` whether it
+    /// closes it (`true`), or shows that it was never closed (`false`).
     fn skip(
         &mut self,
         opening: &'t str,
+        mark: u8,
         verdict: impl Fn(&str) -> Option<bool>,
     ) -> Option<Token<'t>> {
         let (mut ahead, mut unseen) = (self.lines.clone(), self.lines.clone());
@@ -77,7 +78,7 @@ impl<'t> Lexer<'t> {
             .any(|line| is_part_of_a_step(self.file.part(line.text)))
         };
         let is_unclosed = loop {
-            let Some(line) = ahead.next() else { break hides_something(usize::MAX) };
+            let Some(line) = ahead.next_with(mark) else { break hides_something(usize::MAX) };
             match verdict(line.text) {
                 Some(true) => break false,
                 Some(false) if hides_something(line.start) => break true,
@@ -108,7 +109,7 @@ impl<'t> Lexer<'t> {
             None if TASK_FENCES.iter().any(|it| it.eq_ignore_ascii_case(language)) => {
                 self.fence = Some(marks)
             }
-            None => return self.skip(text, |text| closes(text, marks)),
+            None => return self.skip(text, marks.as_bytes()[0], |text| closes(text, marks)),
         }
         None
     }
@@ -257,7 +258,7 @@ impl<'t> Iterator for Lexer<'t> {
                 [b'`', b'`', b'`', ..] | [b'~', b'~', b'~', ..] => self.fence(text),
                 [b'<', b'!', b'-', b'-', ..] if text.contains("-->") || self.reads_comments => None,
                 [.., b'-', b'-', b'>'] if self.reads_comments => Some(Token::Rule),
-                [b'<', b'!', b'-', b'-', ..] => self.skip(&text[..4], |text| match text {
+                [b'<', b'!', b'-', b'-', ..] => self.skip(&text[..4], b'-', |text| match text {
                     _ if text.starts_with("<!--") => Some(false),
                     _ => text.contains("-->").then_some(true),
                 }),

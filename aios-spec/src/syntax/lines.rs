@@ -1,6 +1,6 @@
 //! A text's lines. The next one is always at hand, as most are looked at before they are taken.
 
-use memchr::memchr;
+use memchr::{memchr, memrchr};
 
 const TAB_WIDTH: usize = 4;
 
@@ -27,6 +27,15 @@ impl<'t> Lines<'t> {
 
     pub fn peek(&self) -> Option<Line<'t>> {
         self.next
+    }
+
+    /// Passes over the lines that lack `byte`, without looking into them.
+    pub fn next_with(&mut self, byte: u8) -> Option<Line<'t>> {
+        let (file, from) = (self.file.as_bytes(), self.next.take()?.start);
+        let found = from + memchr(byte, &file[from..])?;
+        let start = memrchr(b'\n', &file[..found]).map_or(0, |end| end + 1);
+        self.next = Line::at(self.file, start);
+        self.next()
     }
 }
 

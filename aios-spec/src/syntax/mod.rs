@@ -1,5 +1,6 @@
 //! Text to tree. The format looks like YAML and is not, so this is a line parser that never fails.
 
+mod ahead;
 mod block;
 mod builder;
 mod entry;
@@ -9,7 +10,8 @@ mod lexer;
 mod lines;
 mod scalar;
 
-pub use block::{Block, Found, Section, scan};
+pub use ahead::scan;
+pub use block::{Block, Found, Section};
 pub use entry::{Entry, Label};
 pub use key::{Key, fold, is_contract_title};
 

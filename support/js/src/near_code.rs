@@ -3,16 +3,20 @@
 
 use crate::compile::Form;
 
-const CODE_MARKS: [&str; 10] =
-    ["expect(", "throw new", "===", "!==", "&&", "||", "require(", " in [", ") {", "```"];
+const CODE_MARKS: [&str; 9] =
+    ["expect(", "===", "!==", "&&", "||", "require(", " in [", ") {", "```"];
 
 const COMPARERS: [char; 7] = ['<', '>', '=', '!', '≥', '≤', '≠'];
 
 pub(crate) fn looks_like_code(text: &str, form: Form, in_scope: &dyn Fn(&str) -> bool) -> bool {
-    CODE_MARKS.iter().any(|mark| text.contains(mark))
+    // Most prose has none, which is quicker to see than that it has no mark.
+    let has_symbols =
+        !text.bytes().all(|it| it.is_ascii_alphanumeric() || b" .,:;-/".contains(&it));
+    text.contains("throw new")
         || text.starts_with("const ")
         || (form == Form::Value && text.starts_with(['{', '(']))
-        || text.lines().any(|line| is_formula(line, in_scope))
+        || (has_symbols && CODE_MARKS.iter().any(|mark| text.contains(mark)))
+        || (has_symbols && text.lines().any(|line| is_formula(line, in_scope)))
 }
 
 /// As `The file exists` does. No JavaScript can, so there is no need to parse it.
