@@ -26,6 +26,11 @@ pub fn run(aios: Aios, filter: &str, rounds: usize) -> anyhow::Result<()> {
     let supplies = Supplies::default();
     let bench = Bench { aios, path: path_with(&supplies.peers_python()?)?, supplies };
     println!("| Work | aios | Others, and their time over that of aios |\n|---|--:|---|");
+    // It comes first, as it takes half as long again right after the cases with a server.
+    let corpus = repository().join("../shared/corpus");
+    if VALIDATING.contains(filter) && corpus.exists() {
+        println!("| {VALIDATING} | {} |  |", millis(bench.validating(&corpus, rounds.max(1))?));
+    }
     for case in cases::all().iter().filter(|case| case.name.contains(filter)) {
         let times = bench.measure(case, rounds.max(1)).with_context(|| case.name.clone())?;
         let beside = |(peer, time): (&Peer, &Duration)| {
@@ -33,10 +38,6 @@ pub fn run(aios: Aios, filter: &str, rounds: usize) -> anyhow::Result<()> {
         };
         let others: Vec<_> = case.peers.iter().zip(&times[1..]).map(beside).collect();
         println!("| {} | {} | {} |", case.name, millis(times[0]), others.join(", "));
-    }
-    let corpus = repository().join("../shared/corpus");
-    if VALIDATING.contains(filter) && corpus.exists() {
-        println!("| {VALIDATING} | {} |  |", millis(bench.validating(&corpus, rounds.max(1))?));
     }
     if hooks::NAME.contains(filter) {
         for (name, time) in bench.hooks(rounds.max(1))? {
@@ -92,7 +93,7 @@ impl Bench {
             );
             Ok(time)
         };
-        Ok(median((0..=rounds).map(once).collect::<anyhow::Result<_>>()?).unwrap_or_default())
+        Ok(median((0..=rounds * 10).map(once).collect::<anyhow::Result<_>>()?).unwrap_or_default())
     }
 
     /// Progress goes to a file, as it does in CI.
