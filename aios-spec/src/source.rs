@@ -165,7 +165,7 @@ impl Sources {
             });
             [0].into_iter().chain(sums).collect()
         });
-        let before = &text.as_bytes()[..span.start as usize];
+        let before = &text.as_bytes()[..text.len().min(span.start as usize)];
         let block = before.len() / BLOCK;
         let number = lines_above[block] + line_ends(&before[block * BLOCK..]) + 1;
         let start = memchr::memrchr(b'\n', before).map_or(0, |at| at + 1);
