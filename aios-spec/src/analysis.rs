@@ -184,11 +184,8 @@ impl<'f> Analysis<'f> {
         }
         let read = |(at, path): (usize, &PathBuf)| {
             let (folder, mut problems) = (path.parent().unwrap_or(path), Vec::new());
-            let has_schema = |name: &str| {
-                let is_in =
-                    |base: &Path| files.kind(&base.join(format!("schemas/{name}.json"))).is_some();
-                is_in(folder) || roots[folder.as_os_str()].is_some_and(is_in)
-            };
+            let root = roots[folder.as_os_str()];
+            let has_schema = |name: &str| check::has_schema(name, folder, root, files);
             let text = text_of(files, path);
             let tasks = text.as_ref().map(|text| {
                 read_tasks(text, Span::of_file(first + at, text), &has_schema, &mut problems)

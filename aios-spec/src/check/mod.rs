@@ -53,12 +53,14 @@ pub(crate) struct Setting<'s> {
     pub registered: &'s BTreeMap<String, semver::Version>,
 }
 
-impl Setting<'_> {
-    fn has_schema(&self, name: &str) -> bool {
-        [self.folder, self.root]
-            .iter()
-            .any(|base| self.files.kind(&base.join(format!("schemas/{name}.json"))).is_some())
-    }
+pub(crate) fn has_schema(
+    name: &str,
+    folder: &Path,
+    root: Option<&Path>,
+    files: &dyn Files,
+) -> bool {
+    let mut bases = [folder].into_iter().chain(root);
+    bases.any(|base| files.kind(&base.join(format!("schemas/{name}.json"))).is_some())
 }
 
 pub(crate) fn check(

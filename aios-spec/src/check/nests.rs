@@ -194,7 +194,9 @@ impl Checker<'_> {
         let (text, file) = self.read(path, written.span)?;
         let full = self.setting.root.join(path);
         let setting = Setting { folder: full.parent()?, ..self.setting };
-        let tasks = read_tasks(&text, file, &|name| setting.has_schema(name), self.diagnostics);
+        let has_schema =
+            |name: &str| super::has_schema(name, setting.folder, Some(setting.root), setting.files);
+        let tasks = read_tasks(&text, file, &has_schema, self.diagnostics);
         if tasks.is_empty() {
             self.report(Diagnostic::new(
                 Code::NoTask,

@@ -249,9 +249,9 @@ pub fn is_contract_title(title: &str) -> bool {
 pub fn fold(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_ascii_alphanumeric() {
-            folded.push(c.to_ascii_lowercase());
-        } else if !c.is_ascii() {
+        if c.is_ascii() {
+            folded.extend(Some(fold_ascii(c as u8)).filter(|it| *it != 0).map(char::from));
+        } else {
             decompose_canonical(c, |part| {
                 folded.extend(part.to_lowercase().filter(|_| part.is_alphanumeric()))
             });
@@ -260,7 +260,7 @@ pub fn fold(text: &str) -> String {
     folded
 }
 
-/// 0 for what [`fold`] drops.
+/// A letter or a digit in lower case, and 0 for anything else.
 fn fold_ascii(byte: u8) -> u8 {
     const FOLDED: [u8; 256] = {
         let (mut table, mut byte) = ([0; 256], 0_u8);
