@@ -102,7 +102,7 @@ impl<'f> Analysis<'f> {
             let help = "a task starts with `task: name()` and `responsavel_type: Worker`";
             self.diagnostics.push(Diagnostic::new(Code::NoTask, span, message).help(help));
         }
-        self.diagnostics[diagnostics..].sort_by_key(|diagnostic| diagnostic.span);
+        self.diagnostics[diagnostics..].sort_by_cached_key(|diagnostic| diagnostic.span);
         // A sub-workflow may also be checked by itself, and a step's layers share its lines.
         let mut seen = foldhash::HashSet::default();
         let is_new: Vec<_> = self
@@ -162,12 +162,12 @@ impl<'f> Analysis<'f> {
     }
 
     fn list_folder(&self, folder: &Path, found: &mut Vec<PathBuf>) {
-        for path in self.files.list(folder) {
+        for (path, is_a_folder) in self.files.entries(folder) {
             let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             if name.starts_with('.') || name == "node_modules" {
                 continue;
             }
-            if self.files.kind(&path) == Some(FileKind::Directory) {
+            if is_a_folder {
                 self.list_folder(&path, found);
             } else if name.ends_with(".md") {
                 found.push(path);

@@ -22,6 +22,14 @@ pub trait Files: Sync {
     }
     /// What the folder holds, sorted, without links to folders.
     fn list(&self, folder: &Path) -> Vec<PathBuf>;
+    /// The same, and whether each is a folder.
+    fn entries(&self, folder: &Path) -> Vec<(PathBuf, bool)> {
+        let with_kind = |path: PathBuf| {
+            let is_a_folder = self.kind(&path) == Some(FileKind::Directory);
+            (path, is_a_folder)
+        };
+        self.list(folder).into_iter().map(with_kind).collect()
+    }
 }
 
 pub struct Disk;
@@ -80,14 +88,18 @@ impl Files for Disk {
     }
 
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        let mut paths: Vec<_> = entries
-            .filter(|entry| {
-                !(entry.file_type().is_ok_and(|it| it.is_symlink()) && entry.path().is_dir())
-            })
-            .map(|entry| entry.path())
-            .collect();
-        paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        paths
+        self.entries(folder).into_iter().map(|(path, _)| path).collect()
+    }
+
+    fn entries(&self, folder: &Path) -> Vec<(PathBuf, bool)> {
+        let with_kind = |entry: fs::DirEntry| {
+            let (path, kind) = (entry.path(), entry.file_type());
+            let leads_to_a_folder = kind.as_ref().is_ok_and(|it| it.is_symlink()) && path.is_dir();
+            (!leads_to_a_folder).then(|| (path, kind.is_ok_and(|it| it.is_dir())))
+        };
+        let mut entries: Vec<_> =
+            folder.read_dir().into_iter().flatten().flatten().filter_map(with_kind).collect();
+        entries.sort_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));
+        entries
     }
 }

@@ -213,7 +213,7 @@ impl Reader<'_> {
 /// The name, what its brackets hold, and the rest, of `name (string, optional): words` or `name - words`.
 fn described(line: Scalar) -> Option<(Scalar, Option<Scalar>, Scalar)> {
     let line = line.unquoted();
-    let length = line.raw.find(|c: char| c.is_whitespace() || "(:".contains(c))?;
+    let length = line.raw.find(|c: char| c.is_whitespace() || matches!(c, '(' | ':'))?;
     let name = line.part(line.raw[..length].trim_matches(['*', '`']));
     let after = line.part(line.raw[length..].trim_start());
     let group =
@@ -303,13 +303,16 @@ fn is_built_in(ty: &str) -> bool {
 
 pub fn is_name(text: &str) -> bool {
     !text.is_empty()
-        && !text.contains(|c: char| c.is_whitespace() || "()[]=,".contains(c))
+        && !text
+            .contains(|c: char| c.is_whitespace() || matches!(c, '(' | ')' | '[' | ']' | '=' | ','))
         && !text.starts_with('{')
 }
 
 pub fn says_optional(text: &str) -> bool {
-    let words: Vec<_> =
-        text.split(|c: char| c.is_whitespace() || "(),:".contains(c)).map(fold).collect();
+    let words: Vec<_> = text
+        .split(|c: char| c.is_whitespace() || matches!(c, '(' | ')' | ',' | ':'))
+        .map(fold)
+        .collect();
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
     has(&["optional", "opcional"]) && !has(&["not", "nao"])
 }

@@ -25,44 +25,30 @@ pub(crate) use values::truth;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{ExecutorKind, Task, Tasks};
 use crate::source::{Excerpt, Span};
-use crate::syntax::{Found, scan};
+use crate::syntax::{Found, read_each};
 
 /// `has_schema` says whether a capitalised word is the name of a type.
 pub(crate) fn read_tasks(
     text: &Arc<String>,
     span: Span,
-    has_schema: &dyn Fn(&str) -> bool,
+    has_schema: &(dyn Fn(&str) -> bool + Sync),
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Tasks {
-    let mut reader = Reader { text, diagnostics, has_schema, in_chapter: false, is_step: false };
+    let read = |found| {
+        let mut problems = Vec::new();
+        let diagnostics = &mut problems;
+        let mut reader =
+            Reader { text, diagnostics, has_schema, in_chapter: false, is_step: false };
+        (reader.found(found), problems)
+    };
     let (mut tasks, mut starts) = (Vec::new(), Vec::new());
-    scan(text, span, |found| match found {
-        Found::Task(block) => {
-            let first = block.heading.map(|it| it.id).or(block.header.first().map(|it| it.line));
-            starts.push(first.map_or(0, |first| first.span.range().start));
-            tasks.push(Box::new(reader.task(&block)));
+    for (task, problems) in read_each(text, span, read) {
+        diagnostics.extend(problems);
+        if let Some((start, task)) = task {
+            starts.push(start);
+            tasks.push(task);
         }
-        Found::Unclosed(opening) => {
-            let message =
-                format!("this `{}` is never closed, and would hide what follows", opening.raw);
-            reader.report(Code::HiddenStep, opening.span, message, "close it");
-        }
-        Found::Commented(line) => reader.report(
-            Code::CommentedTask,
-            line.span,
-            "this file's only task is in a comment, and is read all the same".into(),
-            "to switch it off, put the whole file in the comment",
-        ),
-        Found::UnreadStep(line) => {
-            let help = "a step needs `task:` and one `responsavel_type:`, in plain text or in a `yaml` fence";
-            reader.report(
-                Code::HiddenStep,
-                line.span,
-                "this looks like a step, but is not read as one".into(),
-                help,
-            );
-        }
-    });
+    }
     keep_texts(&mut tasks, text, span, &starts);
     tasks
 }
@@ -93,6 +79,35 @@ struct Reader<'d> {
 }
 
 impl Reader<'_> {
+    /// A task, and where it starts in the file. Anything else is reported.
+    fn found(&mut self, found: Found) -> Option<(usize, Box<Task>)> {
+        match found {
+            Found::Task(block) => {
+                let first =
+                    block.heading.map(|it| it.id).or(block.header.first().map(|it| it.line));
+                let start = first.map_or(0, |first| first.span.range().start);
+                return Some((start, Box::new(self.task(&block))));
+            }
+            Found::Unclosed(opening) => {
+                let message =
+                    format!("this `{}` is never closed, and would hide what follows", opening.raw);
+                self.report(Code::HiddenStep, opening.span, message, "close it");
+            }
+            Found::Commented(line) => self.report(
+                Code::CommentedTask,
+                line.span,
+                "this file's only task is in a comment, and is read all the same".into(),
+                "to switch it off, put the whole file in the comment",
+            ),
+            Found::UnreadStep(line) => {
+                let help = "a step needs `task:` and one `responsavel_type:`, in plain text or in a `yaml` fence";
+                let message = "this looks like a step, but is not read as one".into();
+                self.report(Code::HiddenStep, line.span, message, help);
+            }
+        }
+        None
+    }
+
     fn report(&mut self, code: Code, span: Span, message: String, help: impl Into<String>) {
         self.diagnostics.push(Diagnostic::new(code, span, message).help(help));
     }

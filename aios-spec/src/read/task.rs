@@ -301,7 +301,7 @@ fn digest(block: &Block) -> [u8; 32] {
                 .map(|label| label.key.and_then(Key::name_in_digests).unwrap_or(label.text.raw));
             // Raising a limit spoils nothing that was done under the old one.
             if !matches!(entry.key(), Some(Key::MaxRounds | Key::Concurrency)) || entry.is_bullet {
-                text.extend([label.unwrap_or_default(), "\0", &entry.value.verbatim(), "\0"]);
+                text.extend([label.unwrap_or_default(), "\0", &entry.value.as_written(), "\0"]);
             }
             add(text, &entry.children);
         }

@@ -50,7 +50,7 @@ struct Waiting<'t> {
 }
 
 /// A file in which no task is found plainly may have one that is spread out, or hidden from rendering.
-pub(super) fn scan_here<'t>(text: &'t str, span: Span, mut visit: impl FnMut(Found<'t>)) {
+pub fn scan<'t>(text: &'t str, span: Span, mut visit: impl FnMut(Found<'t>)) {
     let mut has_found = false;
     scan_from(Lexer::new(text, span), false, |found| {
         has_found = true;
@@ -112,8 +112,10 @@ fn scan_from<'t>(mut lexer: Lexer<'t>, is_spread_out: bool, mut visit: impl FnMu
                 preamble.clear();
                 open.iter_mut().for_each(|builder| builder.pause(matches!(token, Token::Rule)));
             }
-            Token::Entry(entry) => {
-                let entry = unwrapped(&entry, &lexer).unwrap_or(entry);
+            Token::Entry(mut entry) => {
+                if let Some(line) = unwrapped(&entry, &lexer) {
+                    entry = line;
+                }
                 let is_new = open.as_ref().is_none_or(|builder| !builder.still_lacks(&entry));
                 let is_the_one = is_spread_out
                     && open.is_none()
@@ -137,6 +139,9 @@ fn scan_from<'t>(mut lexer: Lexer<'t>, is_spread_out: bool, mut visit: impl FnMu
                 }
             }
         }
+        if open.as_ref().map_or(preamble.is_empty(), |builder| !builder.is_inside()) {
+            lexer.pass_over_prose();
+        }
     }
     let last = open.map(|builder| Found::Task(builder.finish()));
     last.into_iter().chain(waiting.and_then(Waiting::unread_step)).for_each(visit);
@@ -145,9 +150,9 @@ fn scan_from<'t>(mut lexer: Lexer<'t>, is_spread_out: bool, mut visit: impl FnMu
 impl<'t> Waiting<'t> {
     fn unread_step(self) -> Option<Found<'t>> {
         let is_signature = |line: &Scalar| {
-            Label::split(*line).is_some_and(|(label, value)| {
-                value.raw.ends_with("()") && Key::nearest(label.text.raw, &[Key::Task]).is_some()
-            })
+            line.raw.ends_with("()")
+                && Label::split(*line)
+                    .is_some_and(|(label, _)| Key::nearest(label.text.raw, &[Key::Task]).is_some())
         };
         let line = self.below.lines_to_next_heading().find(is_signature);
         line.filter(|_| self.heading.is_numbered()).map(Found::UnreadStep)

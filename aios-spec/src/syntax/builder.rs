@@ -67,6 +67,11 @@ impl<'t> Builder<'t> {
         self.block.heading.is_some()
     }
 
+    /// Outside, only a key or a title can matter.
+    pub fn is_inside(&self) -> bool {
+        !matches!(self.place, Place::Outside | Place::Elsewhere)
+    }
+
     pub fn still_lacks(&self, entry: &Entry) -> bool {
         matches!(self.place, Place::Header | Place::Section)
             && !self.block.header.iter().any(|known| known.key() == entry.key())
@@ -115,7 +120,7 @@ impl<'t> Builder<'t> {
             self.place = if is_item { Place::Section } else { Place::Outside };
         }
         let at_margin = !entry.is_bullet && entry.indent <= self.margin;
-        let is_inside = matches!(self.place, Place::Header | Place::Section);
+        let is_inside = self.is_inside();
         let title = entry.label.map_or(entry.line, |label| label.text);
         match entry.key() {
             // Some authors give each key a heading of its own.

@@ -168,12 +168,9 @@ impl Key {
                 .or_else(|| KEYS.get(fold(label).as_bytes()))
                 .copied();
         }
-        // This is asked of every line with a colon, so it folds with no branch and no allocation.
-        let (mut folded, mut length) = ([0; LONGEST_LABEL], 0);
-        for byte in label.bytes().map(fold_ascii) {
-            folded[length] = byte;
-            length += usize::from(byte != 0);
-        }
+        // This is asked of every line with a colon, so it allocates nothing.
+        let mut folded = [0; LONGEST_LABEL];
+        let length = fold_into(&mut folded, label);
         KEYS.get(&folded[..length]).copied()
     }
 
@@ -247,6 +244,12 @@ pub fn is_contract_title(title: &str) -> bool {
 
 /// Drops case, accents, spaces and punctuation.
 pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        let mut folded = vec![0; text.len()];
+        let length = fold_into(&mut folded, text);
+        folded.truncate(length);
+        return String::from_utf8(folded).unwrap_or_default();
+    }
     let mut folded = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_ascii() {
@@ -258,6 +261,15 @@ pub fn fold(text: &str) -> String {
         }
     }
     folded
+}
+
+/// Folds ASCII text with no branch, and gives how much of `room` that took.
+#[inline]
+fn fold_into(room: &mut [u8], text: &str) -> usize {
+    text.bytes().map(fold_ascii).fold(0, |length, byte| {
+        room[length] = byte;
+        length + usize::from(byte != 0)
+    })
 }
 
 /// A letter or a digit in lower case, and 0 for anything else.

@@ -2,8 +2,8 @@
 
 use super::entry::{Entry, Label};
 use super::heading::StepHeading;
-use super::key::Key;
-use super::lines::{Line, Lines};
+use super::key::{Key, is_contract_title};
+use super::lines::{Line, Lines, trim};
 use super::scalar::{Scalar, Style};
 use crate::source::Span;
 
@@ -55,6 +55,40 @@ impl<'t> Lexer<'t> {
             .clone()
             .map(move |line| file.part(line.text))
             .take_while(|line| !line.raw.starts_with('#'))
+    }
+
+    /// Leaves out rules, and entries that plainly open nothing and take in no other line. They are
+    /// half of a real task file.
+    pub fn pass_over_prose(&mut self) {
+        while let Some(line) = self.lines.peek() {
+            let before = self.lines.clone();
+            self.lines.next();
+            if !self.is_mere_prose(line) {
+                self.lines = before;
+                return;
+            }
+        }
+    }
+
+    fn is_mere_prose(&self, Line { indent, text, .. }: Line<'t>) -> bool {
+        let has_a_colon = match text.as_bytes() {
+            [] => return true,
+            [b'`' | b'~' | b'<' | b'#', ..] => return false,
+            bytes if memchr::memchr3(b':', b'|', b'>', bytes).is_none() => false,
+            bytes if memchr::memchr2(b'|', b'>', bytes).is_none() => true,
+            _ => return false,
+        };
+        let unmarked = strip_bullet(text);
+        let may_go_on = |next: Line| {
+            !next.text.is_empty() && next.indent >= indent && strip_bullet(next.text).is_none()
+        };
+        let opens_something = || {
+            let label = Label::split(self.file.part(unmarked.unwrap_or(text)));
+            label.is_some_and(|(it, _)| it.key.is_some() || is_contract_title(it.text.raw))
+                || self.unmarked_step_heading(text).is_some()
+        };
+        !(unmarked.is_some() && self.lines.peek().is_some_and(may_go_on))
+            && !((has_a_colon || text.ends_with(['*', '_'])) && opens_something())
     }
 
     fn peek(&self) -> &'t str {
@@ -117,8 +151,9 @@ impl<'t> Lexer<'t> {
     fn heading(&self, text: &'t str) -> Option<Token<'t>> {
         let title = text.trim_start_matches('#');
         let level = text.len() - title.len();
-        let title =
-            self.file.part(title.trim_matches(|c: char| c.is_whitespace() || "#*".contains(c)));
+        let title = self
+            .file
+            .part(title.trim_matches(|c: char| c.is_whitespace() || matches!(c, '#' | '*')));
         // In a fence, or a single `#` among keys, it is a comment unless it names a step.
         let is_heading = match (self.fence, StepHeading::parse(title)) {
             (Some(_), step) => level > 1 && step.is_some(),
@@ -150,7 +185,7 @@ impl<'t> Lexer<'t> {
     fn entry(&mut self, indent: usize, text: &'t str) -> Entry<'t> {
         let unmarked = strip_bullet(text);
         let line = self.file.part(unmarked.unwrap_or(text));
-        let boxed = strip_checkbox(line.unquoted().raw).filter(|_| unmarked.is_some());
+        let boxed = unmarked.and_then(|_| strip_checkbox(line.unquoted().raw));
         let (label, value) = match (boxed, Label::split(line)) {
             (Some(description), _) => (None, line.part(description)),
             (None, Some((label, value))) => (Some(label), value),
@@ -173,7 +208,7 @@ impl<'t> Lexer<'t> {
         entry.value = match entry
             .value
             .raw
-            .trim_end_matches(|c: char| c.is_ascii_digit() || "+-".contains(c))
+            .trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-'))
         {
             // `Entrada: |` holds a list like any other.
             "|" if is_title => entry.value.part(&entry.value.raw[..0]),
@@ -299,15 +334,17 @@ fn is_plain_text(line: Scalar) -> bool {
         && !Key::of(first_word).is_some_and(|key| key.is_binding(first_word))
 }
 
+#[inline]
 fn strip_bullet(text: &str) -> Option<&str> {
-    let rest = match text.chars().next()? {
-        mark @ ('-' | '*' | '+' | '•' | '–') => &text[mark.len_utf8()..],
-        '0'..='9' => {
+    let rest = match text.as_bytes().first()? {
+        b'-' | b'*' | b'+' => &text[1..],
+        b'0'..=b'9' => {
             text.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['.', ')'])?
         }
+        0x80.. => text.strip_prefix(['•', '–'])?,
         _ => return None,
     };
-    (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
+    (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| trim(rest))
 }
 
 fn strip_checkbox(text: &str) -> Option<&str> {
@@ -315,4 +352,55 @@ fn strip_checkbox(text: &str) -> Option<&str> {
         .iter()
         .find_map(|mark| text.strip_prefix(mark))
         .map(str::trim_start)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const MARGINS: &[&str] = &["", "", "", " ", "  ", "    ", "- ", "  - ", "1. ", "- [ ] "];
+    const TEXTS: &str = "\n\nwords\n(open\nshut)\n|\n> # why\nnote: |\nany words: {\nblocker: true\n\
+        task: a()\n**Inputs**\n__Contract__\nContract:\nStep 1: Title\n---\n===\n```\n```js\n~~~\n\
+        ## Title\n# remark\n<!--\n-->\n**Step 2: Title**";
+
+    fn what_matters(text: &str, skims: bool) -> Vec<(&'static str, Span)> {
+        let (mut lexer, mut found) = (Lexer::new(text, Span::of(text)), Vec::new());
+        while let Some(token) = lexer.next() {
+            let is_a_title = |label: Label| is_contract_title(label.text.raw);
+            found.extend(match token {
+                Token::Heading { text, .. } => Some(("heading", text.span)),
+                Token::Unclosed(opening) => Some(("unclosed", opening.span)),
+                Token::FenceEnd => Some(("fence", Span::default())),
+                Token::Entry(it) if it.key().is_some() || it.label.is_some_and(is_a_title) => {
+                    Some(("entry", it.line.span.through(it.value.span)))
+                }
+                Token::Entry(_) | Token::Rule => None,
+            });
+            if skims {
+                lexer.pass_over_prose();
+            }
+        }
+        found
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 4000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn passing_over_prose_changes_nothing_else(
+            lines in prop::collection::vec((select(MARGINS), select(Vec::from_iter(TEXTS.lines()))), 1..16),
+        ) {
+            let text: String = lines.into_iter().flat_map(|(margin, text)| [margin, text, "\n"]).collect();
+            prop_assert_eq!(what_matters(&text, true), what_matters(&text, false));
+        }
+    }
 }

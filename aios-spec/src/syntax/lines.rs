@@ -66,6 +66,7 @@ impl<'t> Line<'t> {
 }
 
 /// As [`str::trim`], which decodes a character at each end even if it is ASCII.
+#[inline]
 pub fn trim(text: &str) -> &str {
     let text = text.trim_ascii();
     let is_plain = |end: Option<&u8>| end.is_none_or(u8::is_ascii_graphic);

@@ -1,6 +1,5 @@
 //! Text to tree. The format looks like YAML and is not, so this is a line parser that never fails.
 
-mod ahead;
 mod block;
 mod builder;
 mod entry;
@@ -9,10 +8,10 @@ mod key;
 mod lexer;
 mod lines;
 mod scalar;
+mod sharing;
 
-pub use ahead::scan;
-pub use block::{Block, Found, Section};
+pub use block::{Block, Found, Section, scan};
 pub use entry::{Entry, Label};
 pub use key::{Key, fold, is_contract_title};
-
 pub use scalar::{Scalar, dedent};
+pub use sharing::read_each;

@@ -93,9 +93,14 @@ impl<'t> Scalar<'t> {
 
     /// The value with its quotes, for a reader that gives them a meaning.
     pub fn verbatim(self) -> Spanned<String> {
+        Spanned { value: self.as_written().into_owned(), span: self.span }
+    }
+
+    /// The same, with no copy where none is needed.
+    pub fn as_written(self) -> Cow<'t, str> {
         match self.style {
-            Style::Inline => Spanned { value: composed(self.raw.to_owned()), span: self.span },
-            _ => self.text(),
+            Style::Inline => data::composed(self.raw),
+            _ => self.text().value.into(),
         }
     }
 
@@ -164,7 +169,7 @@ impl<'t> Scalar<'t> {
     /// How many more brackets the value opens than it closes.
     pub fn open_brackets(self) -> isize {
         // Most values have no bracket, which is quicker to see than where their quotes are.
-        if self.raw.bytes().fold(0, |any, byte| any | nesting(byte)) == 0 {
+        if !self.raw.bytes().fold(false, |any, byte| any | (nesting(byte) != 0)) {
             return 0;
         }
         structure(self.raw).map(|(_, byte, _)| nesting(byte)).sum()

@@ -67,7 +67,8 @@ pub(crate) fn is_documented(word: &str) -> bool {
 }
 
 fn built_in(word: &str, table: &[&'static str]) -> Option<&'static str> {
-    table.iter().find(|names| names.split(' ').any(|name| name == word))?.split(' ').next()
+    let has_word = |names: &&&str| names.split_ascii_whitespace().any(|name| name == word);
+    table.iter().find(has_word)?.split(' ').next()
 }
 
 /// `Markdown` is a built-in type, unless it `has_schema`.

@@ -377,3 +377,17 @@ fn values_may_span_lines_and_items_may_mix_forms() {
         (1, 5, 2)
     );
 }
+
+#[test]
+fn a_long_file_keeps_its_order_and_each_problem() {
+    let rest = |id: u32| {
+        format!("**Checklist:**\n- [ ] ok\n  validação: unknown{id} === 1\n  blokcer: true")
+    };
+    let text: String = (0..600).map(|id| step(id, &rest(id))).collect();
+    let checked = check(&text, &[]);
+    let ids = checked.plan.steps.iter().map(|it| it.task.id.parse::<u32>().unwrap());
+    assert!(ids.eq(0..600));
+    let places = checked.problems.iter().map(|it| it.split([' ', ':']).nth(2).unwrap());
+    let expected = (0..600).flat_map(|id| [format!("unknown{id}"), "blokcer".into()]);
+    assert_eq!(Vec::from_iter(places), Vec::from_iter(expected));
+}

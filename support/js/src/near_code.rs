@@ -10,8 +10,9 @@ const COMPARERS: [char; 7] = ['<', '>', '=', '!', '≥', '≤', '≠'];
 
 pub(crate) fn looks_like_code(text: &str, form: Form, in_scope: &dyn Fn(&str) -> bool) -> bool {
     // Most prose has none, which is quicker to see than that it has no mark.
-    let has_symbols =
-        !text.bytes().all(|it| it.is_ascii_alphanumeric() || b" .,:;-/".contains(&it));
+    let is_plain =
+        |it: u8| it.is_ascii_alphanumeric() || matches!(it, b' ' | b','..=b'/' | b':' | b';');
+    let has_symbols = !text.bytes().all(is_plain);
     text.contains("throw new")
         || text.starts_with("const ")
         || (form == Form::Value && text.starts_with(['{', '(']))
