@@ -1,11 +1,11 @@
 //! `cache_key`. The real key covers every input already, so its names are only checked.
 
-use super::Checker;
+use super::compiler::Compiler;
 use super::scope::Scope;
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::model::Text;
 
-impl Checker<'_> {
+impl Compiler<'_> {
     pub(super) fn check_cache_keys(&mut self, scope: &Scope) {
         let scope = Scope { sees_outputs: true, ..*scope };
         let of_outputs = scope.task.outputs.iter().map(|output| &output.cache_key);

@@ -2,14 +2,14 @@
 
 use aios_js::{Compiled, Form, Reading};
 
-use super::Checker;
+use super::compiler::Compiler;
 use super::scope::Scope;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Strategy, Task, Text};
 use crate::syntax::Scalar;
 use crate::types::{Fit, Type};
 
-impl Checker<'_> {
+impl Compiler<'_> {
     pub(super) fn fallback(&mut self, scope: &Scope) -> Option<Compiled> {
         let written = scope.task.error_handling.fallback.as_ref()?;
         let expression = expression_in(written, scope);

@@ -1,41 +1,35 @@
 //! Turns each check and each `validação` into something that can be run, or into prose.
 
-use std::path::{Path, PathBuf};
-
 use aios_js::{Flaw, FlawKind, Form, Reading};
 use aios_plugin_api::Work;
 
-use super::Checker;
+use super::compiler::Compiler;
 use super::scope::Scope;
+use super::test_files::{TestFile, TestFiles};
+use super::tools::undefined_tool;
 use crate::diagnostic::{Code, Diagnostic, closest};
-use crate::model::{Check, Input, Phase, Task, Text, root_of};
+use crate::model::{Check, Input, Phase, Task, Text};
 use crate::plan::{Gate, Step, Test};
 use crate::types::{Schemas, Type};
 
-const TEST_EXTENSIONS: [&str; 10] =
-    ["js", "mjs", "cjs", "ts", "py", "sh", "bash", "rb", "pl", "json"];
-
-/// A JavaScript test that uses one of these without importing it expects us to supply it.
-const TEST_GLOBALS: [&str; 6] = ["expect", "test", "it", "describe", "module", "exports"];
-
-impl Checker<'_> {
-    pub(super) fn compile_gates(&mut self, step: &mut Step, schemas: &Schemas) {
-        let Step { task, gates, files, .. } = step;
-        let scope = |phase| Scope {
-            sees_outputs: matches!(phase, Phase::Post | Phase::Acceptance),
-            sees_tools: true,
-            ..Scope::of_inputs(task, schemas)
-        };
-        let inputs = task.inputs.iter().map(|it| (Phase::Input, &it.name, &*it.ty, &it.validation));
-        let outputs =
-            task.outputs.iter().map(|it| (Phase::Post, &it.name, &*it.ty, &it.validation));
-        for (phase, name, ty, rule) in inputs.chain(outputs) {
-            gates.extend(
-                rule.as_ref().map(|rule| self.rule(phase, (name, ty), rule, scope(phase), files)),
-            );
+impl Compiler<'_> {
+    pub(super) fn compile_gates(
+        &mut self,
+        step: &mut Step,
+        schemas: &Schemas,
+        mut files: TestFiles,
+    ) {
+        let Step { task, gates, .. } = step;
+        for (phase, name, rule, scope) in Scope::of_rules(task, schemas) {
+            let test = match files.remove(&rule.span) {
+                Some(file) => file.test,
+                None => self.compile(rule, Form::Check, &scope).map(Test::Code),
+            };
+            gates.push(gate_of_rule(phase, name, rule, test.unwrap_or(Test::Prose)));
         }
+        gates.reserve_exact(task.checklist.len());
         for check in &task.checklist {
-            let tests = self.tests(check, &scope(check.phase), files);
+            let tests = self.tests(check, &Scope::of_phase(task, schemas, check.phase), &mut files);
             gates.extend(tests.into_iter().map(|test| gate(check, test)));
         }
 
@@ -49,39 +43,22 @@ impl Checker<'_> {
             step.task.tools.iter().filter(|it| !is_callable(&it.name) && step.checks_call(&it.name))
         {
             let message = format!("a check calls `{}`, which has no script", tool.name);
-            self.report(self.undefined_tool(Code::UnknownTool, &tool.name, message));
+            self.report(undefined_tool(self.config, Code::UnknownTool, &tool.name, message));
         }
     }
 
-    fn rule(
-        &mut self,
-        phase: Phase,
-        (name, ty): (&Text, &Type),
-        rule: &Text,
-        scope: Scope,
-        files: &mut Vec<PathBuf>,
-    ) -> Gate {
-        let test = self
-            .validation(rule, &Scope { subject: Some(ty), ..scope }, files)
-            .unwrap_or(Test::Prose);
-        Gate {
-            phase,
-            description: format!("{name}: {}", rule.lines().collect::<Vec<_>>().join("; ")),
-            prose: None,
-            blocking: !matches!(test, Test::Prose),
-            test,
-            subject: Some(name.value.clone()),
-            error_message: None,
-            rollback: false,
+    fn tests(&mut self, check: &Check, scope: &Scope, files: &mut TestFiles) -> Vec<Test> {
+        let (problems, mut has_a_faulty_file) = (self.diagnostics.len(), false);
+        let mut tests = Vec::with_capacity(1);
+        for written in check.validation.iter().chain(&check.test) {
+            match files.remove(&written.span) {
+                Some(TestFile { test, is_faulty }) => {
+                    tests.extend(test);
+                    has_a_faulty_file |= is_faulty;
+                }
+                None => tests.extend(self.compile(written, Form::Check, scope).map(Test::Code)),
+            }
         }
-    }
-
-    fn tests(&mut self, check: &Check, scope: &Scope, files: &mut Vec<PathBuf>) -> Vec<Test> {
-        let problems = self.diagnostics.len();
-        let mut tests = Vec::new();
-        tests
-            .extend(check.validation.as_ref().and_then(|text| self.validation(text, scope, files)));
-        tests.extend(check.test.as_ref().and_then(|path| self.test_file(path, scope, files)));
         if check.validation.is_none() && check.test.is_none() {
             match scope.read(&check.description, Form::Check, &|_| false) {
                 Reading::Code(code)
@@ -98,7 +75,7 @@ impl Checker<'_> {
         if check.manual {
             tests.push(Test::Manual);
         }
-        if tests.is_empty() && self.diagnostics.len() == problems {
+        if tests.is_empty() && self.diagnostics.len() == problems && !has_a_faulty_file {
             if check.blocker.as_ref().is_some_and(|blocker| **blocker) {
                 let message =
                     format!("this blocking {} is prose, so it needs a judge", check.phase);
@@ -108,72 +85,6 @@ impl Checker<'_> {
             tests.push(Test::Prose);
         }
         tests
-    }
-
-    fn validation(&mut self, text: &Text, scope: &Scope, files: &mut Vec<PathBuf>) -> Option<Test> {
-        let is_path = text.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c))
-            && text
-                .rsplit_once('.')
-                .is_some_and(|(_, extension)| TEST_EXTENSIONS.contains(&extension))
-            && !scope.has(root_of(text));
-        if is_path || (!text.contains(' ') && text.contains('/') && self.find(text).is_some()) {
-            return self.test_file(text, scope, files);
-        }
-        self.compile(text, Form::Check, scope).map(Test::Code)
-    }
-
-    fn test_file(
-        &mut self,
-        written: &Text,
-        scope: &Scope,
-        files: &mut Vec<PathBuf>,
-    ) -> Option<Test> {
-        let path = self.require(written, "test")?;
-        files.push(path.clone());
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("json") if scope.subject.is_some() => {
-                let schema = self.schema(&path, written.span)?;
-                files.extend(schema.files.iter().cloned());
-                Some(Test::Schema(schema))
-            }
-            Some("json") => {
-                let problem =
-                    Diagnostic::new(Code::BadValue, written.span, "a schema is not a test");
-                self.report(
-                    problem.help(
-                        "give it as the `validação` of one input or output, or as a Template",
-                    ),
-                );
-                None
-            }
-            Some("js" | "mjs" | "cjs") => self.javascript_test(&path, written, scope),
-            _ => Some(Test::Program(Work::Test(path))),
-        }
-    }
-
-    fn javascript_test(&mut self, path: &Path, written: &Text, scope: &Scope) -> Option<Test> {
-        let (text, span) = self.read(path, written.span)?;
-        let outline = aios_js::outline(&text);
-        if outline.as_ref().is_some_and(|outline| outline.is_idle) {
-            let problem = Diagnostic::new(
-                Code::BrokenCode,
-                written.span,
-                "this test runs nothing, so it can never fail",
-            );
-            self.report(problem.help("call its functions, or wrap them in `test(...)`"));
-            return None;
-        }
-        let needs_node = outline.as_ref().is_some_and(|outline| outline.needs_node);
-        let free = outline.map(|outline| outline.free_names).unwrap_or_default();
-        let needs_us =
-            free.iter().any(|name| TEST_GLOBALS.contains(&name.as_str()) || scope.has(name));
-        if text.starts_with("#!") || !needs_us {
-            return Some(Test::Program(Work::Test(path.into())));
-        }
-        if needs_node {
-            return Some(Test::Program(Work::Suite(path.into())));
-        }
-        self.compile(&Text { value: text.to_string(), span }, Form::Check, scope).map(Test::Code)
     }
 }
 
@@ -207,6 +118,19 @@ fn is_meant_as_code(description: &str, flaw: &Flaw, scope: &Scope) -> bool {
             FlawKind::CannotFail(_) => description.contains(['<', '>']),
             FlawKind::Syntax(_) => false,
         }
+}
+
+fn gate_of_rule(phase: Phase, name: &Text, rule: &Text, test: Test) -> Gate {
+    Gate {
+        phase,
+        description: format!("{name}: {}", rule.lines().collect::<Vec<_>>().join("; ")),
+        prose: None,
+        blocking: !matches!(test, Test::Prose),
+        test,
+        subject: Some(name.value.clone()),
+        error_message: None,
+        rollback: false,
+    }
 }
 
 fn gate(check: &Check, test: Test) -> Gate {

@@ -3,6 +3,7 @@
 mod absence;
 mod boundary;
 mod cache_keys;
+mod compiler;
 mod contract;
 mod fallback;
 mod feeds;
@@ -21,6 +22,7 @@ mod scope;
 mod skips;
 mod state;
 mod templates;
+mod test_files;
 mod tools;
 mod value_names;
 mod verdict;
@@ -37,7 +39,7 @@ pub(crate) use versions::version_declared_in;
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::files::Files;
-use crate::model::Tasks;
+use crate::model::{ExecutorKind, Tasks};
 use crate::plan::{Plan, Step};
 use crate::source::Sources;
 use nests::Library;
@@ -96,14 +98,18 @@ fn check_within(
     let mut checker =
         Checker { setting, sources, diagnostics, library, opened: Default::default() };
     checker.load_named_types(&mut plan);
-    let ids = plan.ids();
+    let (ids, mut handovers) = (plan.ids(), Vec::with_capacity(plan.steps.len()));
     let Plan { steps, schemas, .. } = &mut plan;
     for ((id, step), inner) in ids.zip(steps).zip(layers) {
         checker.attach_schemas(step);
         checker.attach_tools(step);
         checker.check_contract(&step.task);
         let problems = checker.diagnostics.len();
-        match (inner, step.task.nesting.as_ref().and_then(|it| it.workflow.clone())) {
+        let workflow = step.task.nesting.as_ref().and_then(|it| it.workflow.clone());
+        let runs_its_logic = inner.is_none()
+            && workflow.is_none()
+            && step.task.executors().any(|it| it == ExecutorKind::Worker);
+        match (inner, workflow) {
             (Some(inner), _) => checker.attach_layer(step, inner, schemas),
             (None, Some(path)) => {
                 checker.attach_templates(step, schemas);
@@ -112,14 +118,12 @@ fn check_within(
             (None, None) => checker.attach_work(step, schemas),
         }
         checker.diagnostics[problems..].iter_mut().for_each(|it| it.in_work_of = Some(id));
-        checker.compile_gates(step, schemas);
-        let scope = scope::Scope::of_inputs(&step.task, schemas);
-        step.skips = checker.skips(&scope);
-        step.fallback = checker.fallback(&scope);
-        checker.check_cache_keys(&scope);
+        let test_files = checker.open_test_files(step, schemas);
+        handovers.push(compiler::Handover { id, runs_its_logic, test_files });
         step.files.sort();
         step.files.dedup();
     }
+    checker.compile_steps(&mut plan, handovers);
 
     flow::check_types(&mut plan, diagnostics);
     absence::check(&plan, diagnostics);

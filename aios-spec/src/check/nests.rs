@@ -105,7 +105,7 @@ impl Checker<'_> {
                     max_rounds,
                 });
             }
-            Reading::Broken(flaw) => self.report_flaw(text, flaw, &scope),
+            Reading::Broken(flaw) => self.compiler().report_flaw(text, flaw, &scope),
             _ => {
                 let problem = Diagnostic::new(
                     Code::BrokenCode,

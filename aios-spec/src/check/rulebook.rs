@@ -142,7 +142,7 @@ impl Checker<'_> {
             Reading::Prose => {
                 rule.description = format!("{} {check}", rule.description).trim().to_owned()
             }
-            Reading::Broken(flaw) => self.report_flaw(&check, flaw, scope),
+            Reading::Broken(flaw) => self.compiler().report_flaw(&check, flaw, scope),
         }
         rule
     }

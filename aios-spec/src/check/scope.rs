@@ -1,10 +1,8 @@
-//! Which names a piece of JavaScript can use, and compiling it against them.
+//! Which names a piece of JavaScript can use, and reading it against them.
 
 use aios_js::{Compiled, Flaw, FlawKind, Form, Reading};
 
-use super::Checker;
-use crate::diagnostic::{Code, Diagnostic, closest};
-use crate::model::{Task, Text};
+use crate::model::{Phase, Task, Text};
 use crate::plan::SUBJECT;
 use crate::types::{Schemas, Type};
 
@@ -34,11 +32,31 @@ impl<'s> Scope<'s> {
         Scope { task, schemas, sees_outputs: false, sees_tools: false, subject: None }
     }
 
+    /// Of a check.
+    pub fn of_phase(task: &'s Task, schemas: &'s Schemas, phase: Phase) -> Scope<'s> {
+        let sees_outputs = matches!(phase, Phase::Post | Phase::Acceptance);
+        Scope { sees_outputs, sees_tools: true, ..Scope::of_inputs(task, schemas) }
+    }
+
+    /// For each value with a `validação`: when that runs, the value's name, its text and its scope.
+    pub fn of_rules(
+        task: &'s Task,
+        schemas: &'s Schemas,
+    ) -> impl Iterator<Item = (Phase, &'s Text, &'s Text, Scope<'s>)> {
+        let inputs = task.inputs.iter().map(|it| (Phase::Input, &it.name, &*it.ty, &it.validation));
+        let outputs =
+            task.outputs.iter().map(|it| (Phase::Post, &it.name, &*it.ty, &it.validation));
+        inputs.chain(outputs).filter_map(move |(phase, name, ty, rule)| {
+            let scope = Scope { subject: Some(ty), ..Scope::of_phase(task, schemas, phase) };
+            Some((phase, name, rule.as_ref()?, scope))
+        })
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.meaning(name).is_some()
     }
 
-    fn bound_names(&self) -> impl Iterator<Item = &'s str> {
+    pub fn bound_names(&self) -> impl Iterator<Item = &'s str> {
         let Task { inputs, outputs, tools, .. } = self.task;
         let outputs = outputs.iter().map(|output| output.name.as_str()).chain(["outputs"]);
         let inputs = inputs.iter().map(|input| input.root()).chain(["inputs"]);
@@ -114,46 +132,5 @@ impl<'s> Scope<'s> {
             code.names.dedup();
         }
         code
-    }
-}
-
-impl Checker<'_> {
-    /// `None` means prose, or a flaw that has been reported.
-    pub(super) fn compile(&mut self, text: &Text, form: Form, scope: &Scope) -> Option<Compiled> {
-        match scope.read(text, form, &|_| false) {
-            Reading::Code(code) => Some(code),
-            Reading::Prose => None,
-            Reading::Broken(flaw) => {
-                self.report_flaw(text, flaw, scope);
-                None
-            }
-        }
-    }
-
-    pub(super) fn report_flaw(&mut self, text: &Text, flaw: Flaw, scope: &Scope) {
-        let span = self.sources.locate(text, flaw.range);
-        let problem = |message: String| Diagnostic::new(Code::BrokenCode, span, message);
-        self.report(match flaw.kind {
-            FlawKind::Syntax(why) => problem(format!("this is not valid JavaScript: {why}")),
-            FlawKind::CannotFail(why) => problem("this check can never fail".into()).help(why),
-            FlawKind::UnknownName(name) => {
-                problem(format!("unknown name `{name}`")).help(self.help_with_name(&name, scope))
-            }
-        });
-    }
-
-    fn help_with_name(&self, name: &str, scope: &Scope) -> String {
-        if scope.task.output(name).is_some() {
-            return "it is an output, which only post-conditions and acceptance criteria can see"
-                .into();
-        }
-        if scope.sees_tools && self.setting.config.tools.contains_key(name) {
-            return "list it under **Tools:** to call it".into();
-        }
-        let names: Vec<_> = scope.bound_names().collect();
-        match closest(name, &names) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("the names here are {}", names.join(", ")),
-        }
     }
 }

@@ -3,7 +3,7 @@
 use aios_js::{Compiled, Form, Reading};
 use serde_json::Value;
 
-use super::Checker;
+use super::compiler::Compiler;
 use super::scope::Scope;
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::model::{Text, root_of};
@@ -24,7 +24,7 @@ const OPERATORS: [(&str, &str); 9] = [
     ("<", "<"),
 ];
 
-impl Checker<'_> {
+impl Compiler<'_> {
     pub(super) fn skips(&mut self, scope: &Scope) -> Vec<Skip> {
         let conditions = scope.task.performance.skippable_when.iter();
         conditions.filter_map(|text| self.skip(text, scope)).collect()

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use aios_plugin_api::{McpTool, Script, Work};
 
 use super::Checker;
-use crate::config::{Mode, ToolConfig};
+use crate::config::{Config, Mode, ToolConfig};
 use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::model::{ExecutorKind, Text, Tool};
 use crate::plan::{Step, ToolPlan};
@@ -98,20 +98,20 @@ impl Checker<'_> {
             Some(wanted) => (Code::UndeclaredVersion, format!("`{wanted}` cannot be checked")),
             None => return,
         };
-        self.report(self.undefined_tool(
+        self.report(undefined_tool(
+            self.setting.config,
             code,
             name,
             format!("{what} is not in aios.toml, so {consequence}"),
         ));
     }
+}
 
-    pub(super) fn undefined_tool(&self, code: Code, name: &Text, message: String) -> Diagnostic {
-        let config = self.setting.config;
-        let others = config.tools.keys().chain(config.mcp.keys()).filter(|it| **it != name.value);
-        Diagnostic::new(code, name.span, message)
-            .help(format!("add `[tools.{name}]` with a `script` or an `mcp` server to aios.toml"))
-            .did_you_mean(closest(name, others))
-    }
+pub fn undefined_tool(config: &Config, code: Code, name: &Text, message: String) -> Diagnostic {
+    let others = config.tools.keys().chain(config.mcp.keys()).filter(|it| **it != name.value);
+    Diagnostic::new(code, name.span, message)
+        .help(format!("add `[tools.{name}]` with a `script` or an `mcp` server to aios.toml"))
+        .did_you_mean(closest(name, others))
 }
 
 /// `versioned` is the Tool whose requirement the server must meet.

@@ -2,11 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use aios_js::Form;
 use aios_plugin_api::Work;
 
 use super::Checker;
-use super::scope::Scope;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{ExecutorKind, Task, TemplateKind, Text};
 use crate::plan::Step;
@@ -25,8 +23,9 @@ impl Checker<'_> {
                 step.files.push(path);
             }
         }
-        if is_a_worker {
-            step.work = self.work(step, schemas);
+        // The compiler makes the work of a step with `logic`.
+        if is_a_worker && task.logic.is_none() {
+            step.work = self.work(step);
         }
         match &step.work {
             Some(Work::Script(script)) => step.files.push(script.path.clone()),
@@ -42,12 +41,8 @@ impl Checker<'_> {
         }
     }
 
-    fn work(&mut self, step: &Step, schemas: &Schemas) -> Option<Work> {
+    fn work(&mut self, step: &Step) -> Option<Work> {
         let task = &step.task;
-        if let Some(logic) = &task.logic {
-            let code = self.compile(logic, Form::Body, &Scope::of_inputs(task, schemas))?;
-            return Some(Work::Logic { body: code.body, names: code.names });
-        }
         if let Some((name, wanted)) = &task.plugin {
             return self.named_plugin(name, wanted.as_ref()).map(Work::Plugin);
         }
