@@ -1,13 +1,14 @@
 //! Runs compiled code in QuickJS. Each thread keeps one engine, as a new one costs fifty calls.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rquickjs::function::Rest;
-use rquickjs::{Context, Ctx, Function, Object, Promise, Runtime};
+use rquickjs::{Context, Ctx, Function, Object, Persistent, Promise, Runtime};
 use serde_json::Value;
 
 use crate::binding::Binding;
@@ -25,6 +26,10 @@ pub const TEST_LIBRARY: &str = concat!(
 );
 
 pub(crate) const MOST_RESULT_BYTES: usize = 256 << 20;
+
+/// Compiling takes longer than most code runs, and a loop or a list of items repeats the same code.
+const MOST_FUNCTIONS_KEPT: usize = 128;
+const LONGEST_KEPT: usize = 4096;
 
 const EXPECT: &str = include_str!("../library/expect.js");
 
@@ -120,6 +125,8 @@ impl Session {
 }
 
 struct Engine {
+    /// By their source. First, as they must not outlive the context.
+    functions: RefCell<HashMap<String, Persistent<Function<'static>>>>,
     context: Context,
     session: Rc<Session>,
     loaded: Cell<[bool; LIBRARIES.len()]>,
@@ -149,7 +156,7 @@ impl Engine {
             ctx.globals().set("__aios", natives::install(&ctx, &session)?)?;
             ctx.eval::<(), _>(CORE)
         })?;
-        Ok(Engine { context, session, loaded: Cell::default() })
+        Ok(Engine { functions: RefCell::default(), context, session, loaded: Cell::default() })
     }
 
     fn run(&self, job: Job) -> Result<Value, Error> {
@@ -192,9 +199,10 @@ impl Engine {
         scope.retain(|(name, _)| is_identifier(name));
         let names = scope.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
         // Nested scopes let a value be called `test`, and let the code redeclare either.
-        let function: Function = ctx.eval(format!(
+        let source = format!(
             "{{ const {{ {library} }} = __aios; (async ({names}) => {{ {{ {body}\n}} }}) }}"
-        ))?;
+        );
+        let function = self.function(ctx, source)?;
         let arguments = scope.iter().map(|(name, binding)| binding.copy(ctx, name));
         let arguments = arguments.collect::<rquickjs::Result<Vec<_>>>()?;
         let value: rquickjs::Value = function.call::<_, Promise>((Rest(arguments),))?.finish()?;
@@ -211,6 +219,21 @@ impl Engine {
             false => serde_json::from_slice(json.as_bytes())
                 .map_err(|error| Error::Threw(format!("its result is not JSON: {error}"))),
         })
+    }
+
+    fn function<'js>(&self, ctx: &Ctx<'js>, source: String) -> rquickjs::Result<Function<'js>> {
+        let mut kept = self.functions.borrow_mut();
+        if let Some(function) = kept.get(&source) {
+            return function.clone().restore(ctx);
+        }
+        let function: Function = ctx.eval(source.as_str())?;
+        if kept.len() == MOST_FUNCTIONS_KEPT {
+            kept.clear();
+        }
+        if source.len() <= LONGEST_KEPT {
+            kept.insert(source, Persistent::save(ctx, function.clone()));
+        }
+        Ok(function)
     }
 
     /// Loads what `body` may need, and gives the library names that it mentions.

@@ -257,3 +257,9 @@ fn code_may_open_with_two_words() {
         assert!(!matches!(read(text, Form::Check), Reading::Prose), "{text}");
     }
 }
+
+#[test]
+fn code_that_runs_again_starts_afresh() {
+    let code = "var seen = (seen ?? 0) + 1; tags.push('c'); seen === 1 && tags.length === 3";
+    (0..3).for_each(|_| assert_eq!(check(code), Ok(Value::Null)));
+}
