@@ -1,12 +1,12 @@
 //! Runs a command or a linter to its end, and keeps what it printed.
 
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::os::fd::AsFd;
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 
-use aios_process::Tree;
-use tokio::process::Command;
+use aios_process::{Command, Tree};
 
 const MOST_BYTES_KEPT: u64 = 64 * 1024;
 const LINES_SHOWN: usize = 20;
@@ -27,18 +27,15 @@ pub(crate) async fn run(
     root: &Path,
     timeout: Duration,
 ) -> Result<Ended, String> {
-    let program = command.as_std().get_program().to_string_lossy().into_owned();
+    let program = command.program().to_string_lossy().into_owned();
     let ended = async {
         // A file, and not a pipe, which a child left in the background could keep open.
         let mut log = tempfile::tempfile()?;
-        command
-            .current_dir(root)
-            .stdin(Stdio::null())
-            .stdout(log.try_clone()?)
-            .stderr(log.try_clone()?);
+        let nothing = File::open("/dev/null")?;
         let mark =
             format!("check-{}-{}", std::process::id(), jiff::Timestamp::now().as_nanosecond());
-        let mut tree = Tree::spawn(&mut command, &mark)?;
+        let streams = [nothing.as_fd(), log.as_fd(), log.as_fd()];
+        let mut tree = Tree::spawn(command.current_dir(root), &streams, &mark)?;
         let Ok(status) = tokio::time::timeout(timeout, tree.wait()).await else {
             tree.end().await?;
             return Err(io::Error::other(format!("it ran for more than {timeout:?}")));

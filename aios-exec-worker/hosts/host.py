@@ -5,17 +5,14 @@ Every import here delays the first step, so the rare ones are made where they ar
 
 from __future__ import annotations
 
-import sys
-
-# `python -c` puts the project first on the path, where a `json.py` would displace the real one.
-sys.path.sort(key=lambda folder: folder == "")
-
-import marshal
+import gc
 import os
 import select
+import sys
 import time
-from binascii import crc32
-from types import CodeType, CoroutineType, ModuleType, SimpleNamespace
+from types import CoroutineType, ModuleType, SimpleNamespace
+
+from aios_bytecode import compiled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +21,6 @@ if TYPE_CHECKING:
 
 CHANNEL = 3
 ROOT = os.getcwd()
-BYTECODE = os.path.join(ROOT, ".aios", "bytecode")
 JSON_NEEDS = {
     "json",
     "re",
@@ -36,6 +32,7 @@ JSON_NEEDS = {
     "operator",
     "reprlib",
 }
+PIECE_BYTES = 65536
 SPIN_SECONDS = 0.0002
 
 modules: dict[str, ModuleType] = {}
@@ -44,32 +41,6 @@ environment: dict[str, str] = {}
 
 class PermanentError(Exception):
     """Another try would fail in the same way."""
-
-
-def compiled(path: str) -> CodeType:
-    """Python's own cache goes by the second, so a script that was just edited could run stale."""
-    with open(path, "rb") as file:
-        source = file.read()
-    entry = os.path.join(BYTECODE, f"{crc32(os.fsencode(path)):08x}")
-    key = os.fsencode(f"{sys.version} {sys.flags.optimize} {path} {len(source)}\n") + source
-    try:
-        with open(entry, "rb") as file:
-            checksum, is_current, body = file.read(8), file.read(len(key)) == key, file.read()
-        if is_current and checksum == b"%08x" % crc32(body):
-            return marshal.loads(body)  # type: ignore[no-any-return]
-    except OSError:
-        pass
-    code = compile(source, path, "exec", dont_inherit=True)
-    body = marshal.dumps(code)
-    try:
-        if not os.path.isdir(BYTECODE):
-            os.mkdir(BYTECODE)
-        with open(f"{entry}.{os.getpid()}", "wb") as draft:
-            draft.writelines((b"%08x" % crc32(body), key, body))
-        os.replace(draft.name, entry)
-    except OSError:
-        pass
-    return code
 
 
 def load(path: str) -> ModuleType:
@@ -85,7 +56,8 @@ def load(path: str) -> ModuleType:
         module.__file__ = path
         sys.modules[module.__name__] = module
         try:
-            code = compiled(path)
+            with open(path, "rb") as source:
+                code = compiled(path, source.read())
         except (OSError, SyntaxError) as error:
             raise PermanentError(f"{type(error).__name__}: {error}") from None
         exec(code, module.__dict__)
@@ -160,6 +132,22 @@ def spin_until_called(poll: Callable[[int], object]) -> None:
         os.sched_yield()
 
 
+def receive() -> str:
+    """Empty at the end. A call is sent only once the last is answered, so no read takes in two."""
+    pieces = [os.read(CHANNEL, PIECE_BYTES)]
+    while pieces[-1] and not pieces[-1].endswith(b"\n"):
+        pieces.append(os.read(CHANNEL, PIECE_BYTES))
+    line = b"".join(pieces)
+    del pieces
+    return line.decode()
+
+
+def send(line: bytes) -> None:
+    sent = os.write(CHANNEL, line)
+    while sent < len(line):
+        sent += os.write(CHANNEL, memoryview(line)[sent:])
+
+
 def serve() -> None:
     # A cached module that was edited within the same second would be run stale.
     sys.dont_write_bytecode = True
@@ -168,22 +156,26 @@ def serve() -> None:
     channel = select.poll()
     channel.register(CHANNEL, select.POLLIN)
     decode, encode = json_codec()
-    with open(CHANNEL, "rb") as calls, open(CHANNEL, "wb", closefd=False) as replies:
-        # Each form of a value is let go once the next is made, as it may be large.
-        while calls.peek(1):
-            try:
-                pieces = encode({"value": invoke(decode(calls.readline().decode(), 0)[0])}, 0)
-                reply = [piece.encode() for piece in pieces]
-                del pieces
-            except (Exception, SystemExit) as error:
-                pieces = encode({"failure": describe(error)}, 0)
-                reply = [piece.encode(errors="replace") for piece in pieces]
-            sys.stderr.flush()
-            replies.writelines((*reply, b"\n"))
-            del reply
-            replies.flush()
-            os.chdir(ROOT)
-            spin_until_called(channel.poll)
+    # Python's own objects live to the end, and looking them over would slow its exit.
+    gc.freeze()
+    # One name holds each form of a value in turn, as it may be large.
+    message: Any
+    while message := receive():
+        try:
+            message = decode(message, 0)[0]
+            message = invoke(message)
+            message = encode({"value": message}, 0)
+            message = "".join((*message, "\n"))
+            message = message.encode()
+        except (Exception, SystemExit) as error:
+            message = encode({"failure": describe(error)}, 0)
+            message = "".join((*message, "\n")).encode(errors="replace")
+        sys.stderr.flush()
+        send(message)
+        del message
+        os.chdir(ROOT)
+        spin_until_called(channel.poll)
+    modules.clear()
 
 
 serve()

@@ -1,27 +1,29 @@
 //! One warm Node or Python process, and the line protocol that `hosts/` speaks.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use aios_plugin_api::{Arguments, Failure, Request, Supervisor};
-use aios_process::Tree;
+use aios_process::{Command, Tree};
 use heck::ToSnakeCase;
 use rustix::buffer::spare_capacity;
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::UnixStream;
-use tokio::process::Command;
 
 use crate::launch::{Module, Runtime};
 use crate::streams::{self, Json, LogPipe, MAX_OUTPUT_BYTES};
 
-/// Moves the socket from stdin to descriptor 3, out of reach of the script and its children.
-/// Node cannot do that itself, and doing it from Rust would need a slow fork.
-const WITH_PRIVATE_CHANNEL: &str = r#"exec "$@" 3<&0 0</dev/null"#;
+const NODE_HOST: &str = include_str!("../hosts/host.cjs");
+const PYTHON_HOST: &str = include_str!("../hosts/host.py");
+const PYTHON_LOADER: &str = include_str!("../hosts/aios_bytecode.py");
 
 /// How long a script's exit handlers may take once the run is over.
 const FAREWELL: Duration = Duration::from_secs(1);
@@ -56,22 +58,31 @@ impl Interpreter {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let (log, log_writer) = LogPipe::open()?;
-        let host = match module.runtime {
-            Runtime::Node => ["-e", include_str!("../hosts/host.cjs")],
-            Runtime::Python => ["-c", include_str!("../hosts/host.py")],
+        let host: &[&str] = match module.runtime {
+            Runtime::Node => &["-e", NODE_HOST],
+            Runtime::Python => &["-c", PYTHON_LOADER, PYTHON_HOST],
         };
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", WITH_PRIVATE_CHANNEL, "sh"]).args(&module.interpreter).args(host);
-        command.current_dir(root).stdin(OwnedFd::from(theirs));
-        command.stdout(log_writer.try_clone()?).stderr(log_writer);
+        // The channel is descriptor 3, out of reach of what the script reads and prints.
+        let nothing = File::open("/dev/null")?;
+        let streams = [nothing.as_fd(), log_writer.as_fd(), log_writer.as_fd(), theirs.as_fd()];
+        let spawn = |shell: Option<&str>| {
+            let mut words = shell.map(OsString::from).into_iter().chain(module.interpreter.clone());
+            let mut command = Command::new(words.next().unwrap_or_default());
+            command.args(words).args(host).current_dir(root).env("PWD", root);
+            Tree::spawn(&mut command, &streams, mark)
+        };
         tracing::debug!(command = ?module.interpreter, "starting an interpreter");
-        let tree = Tree::spawn(&mut command, mark)?;
+        let tree = spawn(None).or_else(|error| match Errno::from_io_error(&error) {
+            // It is a wrapper with no `#!` line.
+            Some(Errno::NOEXEC) => spawn(Some("/bin/sh")),
+            _ => Err(error),
+        })?;
         let channel = BufReader::new(UnixStream::from_std(ours)?);
         Ok(Interpreter { tree, channel, log })
     }
 
     pub fn is_alive(&mut self) -> bool {
-        matches!(self.tree.child.try_wait(), Ok(None))
+        self.tree.is_running()
     }
 
     pub async fn call(

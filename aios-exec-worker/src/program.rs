@@ -1,16 +1,16 @@
 //! A script as a program: JSON on stdin, JSON on stdout, logs on stderr.
 
-use std::io::{self, Write};
+use std::io::{self, PipeReader, Write};
+use std::os::fd::AsFd;
 use std::pin::pin;
-use std::process::Stdio;
 use std::time::Duration;
 
 use aios_plugin_api::{Cause, Failure, Request, Supervisor};
-use aios_process::Tree;
+use aios_process::{Command, Tree, pipe_from_child, pipe_to_child};
 use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
-use tokio::process::Command;
+use tokio::net::unix::pipe::{Receiver, Sender};
 
 use crate::launch::Program;
 use crate::streams::{self, Json, LogPipe, MAX_OUTPUT_BYTES};
@@ -32,13 +32,12 @@ pub async fn run(
         Failure::new(cause, format!("cannot run {name}: {error}"))
     };
     let (stdin, input) = prefill(Json::of(request.arguments.clone(), b"")).map_err(cannot_run)?;
-    let (mut tree, log) = spawn(program, request, stdin).map_err(cannot_run)?;
-    let (stdin, stdout) = (tree.child.stdin.take(), tree.child.stdout.take());
+    let (mut tree, stdout, log) = spawn(program, request, stdin).map_err(cannot_run)?;
     let mut output = Vec::new();
 
     let status = {
         let feed = async move {
-            if let Some((mut stdin, input)) = stdin.zip(input) {
+            if let Some((mut stdin, input)) = input {
                 // A program is free not to read its inputs.
                 let _ = input.send(&mut stdin).await;
             }
@@ -98,20 +97,27 @@ pub async fn run(
 }
 
 /// Small inputs go in the pipe at once. Larger ones are given back, to be fed as they are read.
-fn prefill(input: Json) -> io::Result<(Stdio, Option<Json>)> {
-    let Json::Small(bytes) = input else { return Ok((Stdio::piped(), Some(input))) };
+fn prefill(input: Json) -> io::Result<(PipeReader, Option<(Sender, Json)>)> {
+    let Json::Small(bytes) = input else {
+        return pipe_to_child().map(|(ours, theirs)| (theirs, Some((ours, input))));
+    };
     let (reader, mut writer) = io::pipe()?;
     writer.write_all(&bytes)?;
-    Ok((reader.into(), None))
+    Ok((reader, None))
 }
 
-fn spawn(program: &Program, request: &Request, stdin: Stdio) -> io::Result<(Tree, LogPipe)> {
-    let (log, log_writer) = LogPipe::open()?;
-    let stdout = if request.wants_result { Stdio::piped() } else { log_writer.try_clone()?.into() };
+/// With no result wanted, stdout goes to the log too.
+fn spawn(
+    program: &Program,
+    request: &Request,
+    stdin: PipeReader,
+) -> io::Result<(Tree, Option<Receiver>, LogPipe)> {
+    let (log, stderr) = LogPipe::open()?;
+    let (result, stdout) = request.wants_result.then(pipe_from_child).transpose()?.unzip();
+    let streams = [stdin.as_fd(), stdout.as_ref().unwrap_or(&stderr).as_fd(), stderr.as_fd()];
     let mut command = Command::new(&program.command[0]);
     command.args(&program.command[1..]).current_dir(&request.root);
     command.envs(crate::environment(request));
-    command.stdin(stdin).stdout(stdout).stderr(log_writer);
     tracing::debug!(step = request.step_id, command = ?program.command, "starting a program");
-    Ok((Tree::spawn(&mut command, &request.idempotency_key)?, log))
+    Ok((Tree::spawn(&mut command, &streams, &request.idempotency_key)?, result, log))
 }

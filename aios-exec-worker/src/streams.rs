@@ -1,11 +1,10 @@
 //! What programs and interpreters share: their input, their log pipe, their limit and their last words.
 
-use std::io::{self, BufWriter, Cursor, PipeWriter, Write};
+use std::io::{self, BufWriter, PipeWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use aios_plugin_api::{Failure, Supervisor};
-use rustix::fs::{OFlags, fcntl_setfl};
 use serde::Serialize;
 use tokio::io::{AsyncWrite, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::net::unix::pipe::Receiver;
@@ -23,9 +22,7 @@ pub struct LogPipe(Receiver);
 
 impl LogPipe {
     pub fn open() -> io::Result<(LogPipe, PipeWriter)> {
-        let (reader, writer) = io::pipe()?;
-        fcntl_setfl(&reader, OFlags::NONBLOCK)?;
-        Ok((LogPipe(Receiver::from_owned_fd_unchecked(reader.into())?), writer))
+        aios_process::pipe_from_child().map(|(ours, theirs)| (LogPipe(ours), theirs))
     }
 
     /// Copies to the log until every writer has closed the pipe.
@@ -67,17 +64,19 @@ pub enum Json {
 impl Json {
     /// `end` follows it.
     pub fn of(value: impl Serialize + Send + 'static, end: &'static [u8]) -> Json {
-        let write = move |target: &mut dyn Write| {
-            serde_json::to_writer(&mut *target, &value)?;
-            target.write_all(end).and_then(|()| target.flush())
-        };
-        let mut small = Cursor::new([0; SMALLEST_PIPE]);
-        if write(&mut small).is_ok() {
-            return Json::Small(small.get_ref()[..small.position() as usize].to_vec());
+        let mut small = [0; SMALLEST_PIPE];
+        let mut room = small.as_mut_slice();
+        if write_json(&mut room, &value, end).is_ok() {
+            let length = SMALLEST_PIPE - room.len();
+            return Json::Small(small[..length].to_vec());
         }
         let (reader, writer) = tokio::io::duplex(PIECE_BYTES);
         tokio::task::spawn_blocking(move || {
-            write(&mut BufWriter::with_capacity(PIECE_BYTES, SyncIoBridge::new(writer)))
+            write_json(
+                BufWriter::with_capacity(PIECE_BYTES, SyncIoBridge::new(writer)),
+                &value,
+                end,
+            )
         });
         Json::Large(reader)
     }
@@ -92,6 +91,11 @@ impl Json {
             }
         }
     }
+}
+
+fn write_json(mut target: impl Write, value: &impl Serialize, end: &[u8]) -> io::Result<()> {
+    serde_json::to_writer(&mut target, value)?;
+    target.write_all(end).and_then(|()| target.flush())
 }
 
 /// Says how a process ended, with the end of its log.

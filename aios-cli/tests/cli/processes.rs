@@ -110,3 +110,20 @@ fn what_a_failed_call_started_is_gone_before_the_next_try() {
     assert_eq!(project.run(&[]).exits(0).each("attempts"), [2]);
     assert!(project.path("rival").exists() && project.read("rival").is_empty());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_script_inherits_its_callers_settings_and_none_of_the_runners() {
+    let script = "grep SigIgn /proc/self/status > ignored; ls /proc/self/fd > open; \
+        tr '\\0' '\\n' < /proc/$$/environ | grep -e ^AIOS_STEP -e ^KEPT | sort > variables";
+    let project = spawning(("a.sh", script), "");
+    let mut command = Command::new("env");
+    command.args(["--default-signal", "--ignore-signal=HUP", "AIOS_STEP=outer", "KEPT=a=b"]);
+    command.args([env!("CARGO_BIN_EXE_aios"), "run", "workflow.md"]).current_dir(project.path(""));
+    finish(command.stderr(std::process::Stdio::piped()).spawn().unwrap()).exits(0);
+    // The C library has signals of its own, from 32 up.
+    assert!(project.read("ignored").ends_with("0000001\n"), "{}", project.read("ignored"));
+    let directly = Command::new("ls").arg("/proc/self/fd").output().unwrap().stdout;
+    assert_eq!(project.read("open").as_bytes(), directly);
+    assert_eq!(project.read("variables"), "AIOS_STEP=1\nKEPT=a=b\n");
+}

@@ -1,6 +1,7 @@
 //! Logic, functions and programs.
 
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -251,7 +252,11 @@ fn a_scripts_bytecode_is_kept_and_never_run_stale_or_damaged() {
     let project = running("a.py", "def echo_text(inputs): return {'text': 'first'}");
     let text = || project.run(&[]).exits(0).outputs()["text"].clone();
     assert_eq!(text(), "first");
-    let entry = project.path(".aios/bytecode").read_dir().unwrap().next().unwrap().unwrap().path();
+    let mut entries =
+        project.path(".aios/bytecode").read_dir().unwrap().map(|it| it.unwrap().path());
+    let is_the_scripts =
+        |path: &PathBuf| String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains("/a.py");
+    let entry = entries.find(is_the_scripts).unwrap();
     let inode = || entry.metadata().unwrap().ino();
     let first = inode();
     assert_eq!((text(), inode()), (json!("first"), first));
@@ -302,4 +307,19 @@ fn a_script_has_huge_pages_if_its_caller_has() {
     project.run(&[]).exits(0);
     let own = std::fs::read_to_string("/proc/self/status").unwrap();
     assert_eq!(setting(&project.read("status")), setting(&own));
+}
+
+#[test]
+fn what_a_python_script_leaves_open_is_flushed_at_the_end() {
+    let script = "class Log:
+    def __init__(self): self.cycle, self.file = self, open('notes', 'w')
+    def __del__(self): self.file.write(WORD); self.file.close()
+log, plain, WORD = Log(), open('plain', 'w'), 'last'
+def echo_text(inputs):
+    plain.write('kept')
+    return inputs
+";
+    let project = running("a.py", script);
+    project.run(&[]).exits(0);
+    assert_eq!([project.read("plain"), project.read("notes")], ["kept", "last"]);
 }

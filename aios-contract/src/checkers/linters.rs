@@ -5,9 +5,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use aios_process::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::process::Command;
 
 use super::{Finding, Inspection, nothing_to_check};
 use crate::program::{self, Ended};

@@ -5,8 +5,8 @@ mod linters;
 
 use std::path::Path;
 
+use aios_process::Command;
 use aios_spec::config::Checker;
-use tokio::process::Command;
 
 use crate::program;
 use crate::terms::Terms;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tokio::process::Command;
+use aios_process::Command;
 
 use super::{Clause, Holding};
 use crate::checkers::{self, Inspection};

@@ -4,15 +4,15 @@ mod report;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::ExitStatus;
 
 use aios_plugin_api::{Correction, Failure, Prompt, Request, Supervisor};
-use aios_process::Tree;
+use aios_process::{Command, Tree};
 use aios_spec::Config;
 use aios_spec::config::Price;
 use serde_json::Value;
-use tokio::process::Command;
 
 use crate::attachments::Attachments;
 use crate::wire::Usage;
@@ -165,10 +165,10 @@ impl Coder {
         stdin.rewind()?;
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).current_dir(&request.root).env("PWD", &request.root);
-        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         // With no contract, it is still no party to a task that somebody else has open.
         command.env("AIOS_TASK", prompt.contract.as_ref().unwrap_or(&request.idempotency_key));
-        let mut tree = Tree::spawn(&mut command, &request.idempotency_key)?;
+        let streams = [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()];
+        let mut tree = Tree::spawn(&mut command, &streams, &request.idempotency_key)?;
         let status = tokio::select! {
             status = tree.wait() => Some(status?),
             () = supervisor.stopped() => None,

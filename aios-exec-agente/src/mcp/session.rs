@@ -1,12 +1,13 @@
 //! The connection to one server, over a child's pipes or over HTTP.
 
 use std::error::Error;
+use std::io;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Duration;
 
 use aios_plugin_api::{Failure, Request};
-use aios_process::Tree;
+use aios_process::{Command, Tree, pipe_from_child, pipe_to_child};
 use aios_spec::config::McpServer;
 use reqwest::Url;
 use rmcp::model::{ClientConfig, Implementation, Tool};
@@ -15,7 +16,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
 use rmcp::{RoleClient, ServiceExt};
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::{ChildStderr, Command};
+use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::sync::watch;
 
 use crate::provider::variable;
@@ -104,14 +105,11 @@ impl Session {
         let environment = INHERITED.into_iter().chain(config.env.iter().map(String::as_str));
         let mut command = Command::new(program);
         command.args(&config.command.0[1..]).current_dir(&request.root);
-        command.env_clear().envs(environment.filter_map(setting));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.inherit_no_variables().envs(environment.filter_map(setting));
         let mark = format!("{}-mcp-{}", request.run_id, crate::wire::safe_name(name));
-        let mut tree = Tree::spawn(&mut command, &mark).map_err(|error| error.to_string())?;
+        let (mut tree, transport, stderr) =
+            spawn(&mut command, &mark).map_err(|error| error.to_string())?;
 
-        let pipes =
-            tree.child.stdout.take().zip(tree.child.stdin.take()).zip(tree.child.stderr.take());
-        let (transport, stderr) = pipes.ok_or("it has no pipes")?;
         let (lines, last_lines) = watch::channel(Vec::new());
         tokio::spawn(keep_last_lines(stderr, lines));
         match Session::greet(transport, config.timeout).await {
@@ -155,8 +153,16 @@ impl Session {
     }
 }
 
+/// The server, our ends of its stdout and stdin, and that of its stderr.
+fn spawn(command: &mut Command, mark: &str) -> io::Result<(Tree, (Receiver, Sender), Receiver)> {
+    let (requests, stdin) = pipe_to_child()?;
+    let ((replies, stdout), (log, stderr)) = (pipe_from_child()?, pipe_from_child()?);
+    let tree = Tree::spawn(command, &[stdin.as_fd(), stdout.as_fd(), stderr.as_fd()], mark)?;
+    Ok((tree, (replies, requests), log))
+}
+
 /// Reads to the end, so that the server never waits on a full pipe.
-async fn keep_last_lines(stderr: ChildStderr, last: watch::Sender<Vec<String>>) {
+async fn keep_last_lines(stderr: Receiver, last: watch::Sender<Vec<String>>) {
     let mut lines = BufReader::new(stderr).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
         last.send_modify(|last| {

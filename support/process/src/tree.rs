@@ -1,12 +1,14 @@
 //! One child process and all its descendants.
 
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::process::ExitStatus;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::process::{Child, Command};
 
+use crate::child::Child;
+use crate::command::Command;
 use crate::marks;
 
 /// How long a tree may tidy up between SIGTERM and SIGKILL.
@@ -14,19 +16,22 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// Dropping it kills whatever is left of its process group.
 pub struct Tree {
-    pub child: Child,
+    child: Child,
     group: Option<Pid>,
     mark: String,
 }
 
 impl Tree {
-    /// `mark` names this tree for [`crate::end_marked`]. It must be unique, and hold no space.
-    pub fn spawn(command: &mut Command, mark: &str) -> io::Result<Tree> {
-        // No `pre_exec` here: it would turn the cheap vfork into a fork of the whole heap.
-        let child =
-            command.process_group(0).env(marks::VARIABLE, marks::with_inherited(mark)).spawn()?;
-        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Ok(Tree { child, group, mark: mark.to_owned() })
+    /// `streams` become its descriptors from 0 up. `mark` names this tree for
+    /// [`crate::end_marked`]; it must be unique, and hold no space.
+    pub fn spawn(command: &mut Command, streams: &[BorrowedFd], mark: &str) -> io::Result<Tree> {
+        let id = command.env(marks::VARIABLE, marks::with_inherited(mark)).start(streams)?;
+        Ok(Tree { child: Child::watch(id), group: Some(id), mark: mark.to_owned() })
+    }
+
+    /// Of the process that was started, whatever its descendants do.
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.status(), Ok(None))
     }
 
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
