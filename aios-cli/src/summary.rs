@@ -31,7 +31,8 @@ pub fn name_width(report: &Report) -> usize {
 
 pub fn padded_name(step: &StepReport, width: usize) -> String {
     let name = words::step(&step.info.id, &step.info.task);
-    console::pad_str(&name, width, console::Alignment::Left, None).into_owned()
+    let own_width = if name.is_ascii() { name.len() } else { console::measure_text_width(&name) };
+    name + &" ".repeat(width.saturating_sub(own_width))
 }
 
 pub fn step_line(step: &StepReport, width: usize, stream: Stream) -> String {

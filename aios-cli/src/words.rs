@@ -1,5 +1,6 @@
 //! Times, sums, counts and paths, as people read them.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use aios_plugin_api::Tokens;
@@ -78,8 +79,8 @@ pub fn estimate(estimate: &Estimate) -> String {
 
 /// `7a designButton`, or only the name where that is the id too.
 pub fn step(id: &str, task: &str) -> String {
-    let name = if id == task { id.to_owned() } else { format!("{id} {task}") };
-    crate::terminal::plain(&name).into_owned()
+    let name = if id == task { id.to_owned() } else { [id, " ", task].concat() };
+    if let Cow::Owned(plain) = crate::terminal::plain(&name) { plain } else { name }
 }
 
 /// Relative to the current folder, if it is inside it.

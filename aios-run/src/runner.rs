@@ -49,7 +49,8 @@ pub struct Run<'w> {
     pub(crate) inputs: RunInputs,
     secrets: Secrets,
     contents: Contents,
-    steps: Vec<StepInfo>,
+    /// A new run has them described while its first interpreter starts.
+    steps: Option<Vec<StepInfo>>,
     claim: Option<Claim>,
     resumption: Resumption,
 }
@@ -101,7 +102,8 @@ impl<'w> Run<'w> {
         };
         let (nested, own): (Vec<_>, Vec<_>) = from.iter().partition(is_nested);
         let own: Vec<_> = own.into_iter().cloned().collect();
-        run.resumption = resumption(plan, &run.steps, report, &own, &changed_files)?;
+        let steps = run.steps.insert(describe_steps(workflow, &run.inputs.all, &run.contents));
+        run.resumption = resumption(plan, steps, report, &own, &changed_files)?;
         let changes = Changes {
             named: &nested,
             has_chosen: !from.is_empty(),
@@ -143,7 +145,6 @@ impl<'w> Run<'w> {
             recorded_inside,
             ..Settings::default()
         };
-        let contents = Contents::new(&workflow.root);
         Ok(Run {
             workflow,
             executors,
@@ -151,9 +152,9 @@ impl<'w> Run<'w> {
             recording: options.record.as_deref().map(Recording::to_add_to).transpose()?,
             options,
             secrets: Secrets::from_environment(&workflow.config.secret_variables()),
-            steps: describe_steps(workflow, &inputs.all, &contents),
+            steps: None,
             inputs,
-            contents,
+            contents: Contents::new(&workflow.root),
             claim: None,
             resumption: Resumption::default(),
         })
@@ -206,6 +207,7 @@ impl<'w> Run<'w> {
         if claim.report.status == RunStatus::Interrupted {
             end_leftovers(&claim)?;
         }
+        let steps = steps.unwrap_or_else(|| describe_steps(workflow, &inputs.all, &contents));
         let opening = Opening {
             run_id: claim.folder.id.clone(),
             at: Timestamp::now(),

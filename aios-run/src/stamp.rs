@@ -62,7 +62,7 @@ impl Stamp {
 
     fn of_text(step: &Step) -> Stamp {
         let mut stamp = Stamp(IndexMap::with_capacity(1 + step.files.len()));
-        stamp.0.insert(DEFINITION.into(), short(step.task.digest.into()));
+        stamp.0.insert(DEFINITION.into(), short_hash(step.task.digest.into()));
         if let Some(text) = step.wording.as_ref().and_then(|it| it.own_text(&step.task)) {
             stamp.0.insert(TEXT.into(), hash_value(&text.into()));
         }
@@ -168,19 +168,21 @@ pub(crate) fn hash_value(value: &Value) -> String {
     let mut hasher = blake3::Hasher::new();
     // Writing to a hasher cannot fail, and a `Value` always serialises.
     let _ = serde_json::to_writer(&mut hasher, value);
-    short(hasher.finalize())
+    short_hash(hasher.finalize())
 }
 
 /// A hash of `values`, on top of an `earlier` one.
 pub(crate) fn hash_values(earlier: &str, values: &Values) -> String {
     let mut hasher = blake3::Hasher::new();
     let _ = serde_json::to_writer(hasher.update(earlier.as_bytes()), values);
-    short(hasher.finalize())
+    short_hash(hasher.finalize())
 }
 
 /// 128 bits.
-fn short(hash: blake3::Hash) -> String {
-    hash.to_hex()[..32].to_owned()
+/// Its first half, in hexadecimal.
+pub(crate) fn short_hash(hash: blake3::Hash) -> String {
+    let half = hash.as_bytes().first_chunk().map_or(0, |half| u128::from_be_bytes(*half));
+    format!("{half:032x}")
 }
 
 /// Hashes files and folders under the project root, and remembers those that have not changed.
@@ -233,7 +235,7 @@ impl Contents {
                 hasher.update(self.hash_file(entry.path(), &entry.metadata()?)?.as_bytes());
             }
         }
-        Ok(short(hasher.finalize()))
+        Ok(short_hash(hasher.finalize()))
     }
 
     fn hash_file(&self, path: &Path, metadata: &Metadata) -> io::Result<String> {
@@ -258,5 +260,5 @@ impl Contents {
 }
 
 pub fn hash_content(path: &Path) -> io::Result<String> {
-    Ok(short(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize()))
+    Ok(short_hash(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize()))
 }

@@ -69,7 +69,7 @@ impl Shelf {
 
     /// The latest runs, and the open questions of all.
     pub fn overview(&self) -> Value {
-        let (runs, mut listed) = (self.store.runs(), lock(&self.listed));
+        let (runs, mut listed) = (Vec::from_iter(self.store.runs()), lock(&self.listed));
         let mut known = std::mem::take(&mut *listed);
         for run in &runs {
             let at_rest = run.last_written().filter(|_| !run.is_alive());

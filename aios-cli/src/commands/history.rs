@@ -22,7 +22,7 @@ pub fn runs(args: &Runs) -> anyhow::Result<Exit> {
             .map_err(|error| terminal::tell(&terminal::warning(&error.to_string())))
             .ok()?
     };
-    let summaries: Vec<_> = store.runs().into_iter().filter_map(read).take(args.limit).collect();
+    let summaries: Vec<_> = store.runs().filter_map(read).take(args.limit).collect();
     if args.json {
         terminal::print_json(&summaries)?;
     } else if summaries.is_empty() {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Jobs, Scope};
 use crate::machine::Answer;
-use crate::stamp::Stamp;
+use crate::stamp::{Stamp, short_hash};
 use crate::values::nest;
 
 impl Jobs<'_> {
@@ -83,10 +83,8 @@ pub(crate) fn idempotency_key(
     (step_id, given): (&str, &str),
     generation: u32,
 ) -> String {
-    format!(
-        "{run_id}-{}-{generation}",
-        &blake3::hash([step_id, given].concat().as_bytes()).to_hex()[..16]
-    )
+    let hash = short_hash(blake3::hash([step_id, given].concat().as_bytes()));
+    format!("{run_id}-{}-{generation}", &hash[..16])
 }
 
 /// With one output, a fallback may give its bare value.

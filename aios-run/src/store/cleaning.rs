@@ -34,7 +34,7 @@ pub struct Cleaned {
 impl Store {
     pub fn clean(&self, cleaning: &Cleaning) -> Cleaned {
         let mut cleaned = Cleaned::default();
-        for run in self.runs().into_iter().skip(cleaning.keep) {
+        for run in self.runs().skip(cleaning.keep) {
             if run.is_older_than(cleaning.older_than)
                 && let Err(trouble) = remove(run, cleaning, &mut cleaned)
             {

@@ -8,6 +8,7 @@ use rusqlite::types::Value as Column;
 use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
+use super::read_lock::ReadLock;
 use super::syncer::Syncer;
 use super::value_store::ValueStore;
 use super::{Fallible, database};
@@ -76,6 +77,7 @@ pub(crate) struct Journal {
     connection: Connection,
     /// After the connection, as closing its file gives up the locks that SQLite has on that.
     syncer: Option<Syncer>,
+    read_lock: ReadLock,
     /// This process made it.
     is_new: bool,
     /// And has committed no record yet.
@@ -111,6 +113,7 @@ impl Journal {
             path: path.into(),
             connection,
             syncer: None,
+            read_lock: ReadLock::default(),
             is_new: false,
             is_empty: false,
             persisted,
@@ -198,6 +201,8 @@ impl Journal {
 
     pub fn commit(&mut self) -> Result<(), Error> {
         if let Some(syncer) = self.syncer.as_ref().filter(|_| !self.connection.is_autocommit()) {
+            let prolonged = self.read_lock.prolong(&self.connection);
+            self.explaining(prolonged)?;
             self.explaining(
                 self.connection.prepare_cached("COMMIT").and_then(|mut it| it.execute([])),
             )?;

@@ -7,12 +7,14 @@ mod database;
 mod folder;
 mod follower;
 mod journal;
+mod read_lock;
 mod replies;
 mod snapshot;
 mod state_file;
 mod syncer;
 mod value_store;
 
+use std::collections::BinaryHeap;
 use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -100,20 +102,18 @@ impl Store {
     }
 
     /// Newest first.
-    pub fn runs(&self) -> Vec<RunFolder> {
+    pub fn runs(&self) -> impl Iterator<Item = RunFolder> {
         let entries = fs::read_dir(self.runs_folder()).into_iter().flatten().flatten();
-        let folder = |entry: fs::DirEntry| {
-            Some(RunFolder { id: entry.file_name().into_string().ok()?, path: entry.path() })
-        };
-        let mut runs: Vec<_> = entries.filter_map(folder).collect();
-        runs.sort_by(|one, other| other.id.cmp(&one.id));
-        runs
+        // Most callers want only the first few of many, so they are put in order as they are taken.
+        let mut ids: BinaryHeap<_> =
+            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        std::iter::from_fn(move || ids.pop()).map(|id| self.run(id))
     }
 
     /// The run whose id starts or ends with `wanted`, or else the latest.
     pub fn find(&self, wanted: Option<&str>) -> Result<RunFolder, Error> {
         let root = self.root.display();
-        let mut runs = self.runs().into_iter();
+        let mut runs = self.runs();
         let Some(wanted) = wanted else {
             let none = || {
                 Error::refused(format!(
