@@ -114,6 +114,11 @@ pub fn counting(name: &str, counter: Counter, steps: usize) -> Case {
         let data = format!(
             "**Entrada:**\n- n: integer ({origin})\n\n**Saída:**\n- n: integer (destino: {destination}, persistido: false)"
         );
+        // Code that came before is not compiled again, so each step's is its own.
+        let logic = logic.replace("}\n", &format!("}} // {step}\n"));
+        let sections = sections
+            .replace("0\n", &format!("-{step}\n"))
+            .replace("n + 1)\n", &format!("n + 1) // {step}\n"));
         format!("{}{logic}\n{data}\n\n{sections}\n", header(step))
     };
     let write_project = move |folder: &Path| {

@@ -45,7 +45,7 @@ pub fn run(aios: Aios, filter: &str, rounds: usize) -> anyhow::Result<()> {
         }
     }
     if scale::NAME.contains(filter) {
-        bench.scale(rounds.div_ceil(4).max(1))?;
+        bench.scale(rounds.div_ceil(3).max(1))?;
     }
     Ok(())
 }
