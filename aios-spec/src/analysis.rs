@@ -17,7 +17,7 @@ use crate::model::{Task, Tasks};
 use crate::plan::Plan;
 use crate::read::read_tasks;
 use crate::source::{Sources, Span};
-use crate::targets;
+use crate::{targets, threads};
 
 const FILES_WORTH_THREADS: usize = 16;
 
@@ -192,7 +192,7 @@ impl<'f> Analysis<'f> {
             });
             (tasks.unwrap_or_default(), text, problems)
         };
-        let found: Vec<_> = match paths.len() < FILES_WORTH_THREADS {
+        let found: Vec<_> = match paths.len() < FILES_WORTH_THREADS || !threads::are_at_hand() {
             true => paths.iter().enumerate().map(read).collect(),
             false => paths.par_iter().enumerate().with_max_len(1).map(read).collect(),
         };

@@ -19,6 +19,7 @@ mod read;
 mod source;
 mod syntax;
 mod targets;
+mod threads;
 pub mod types;
 
 pub use analysis::{Analysis, LoadError, Workflow};

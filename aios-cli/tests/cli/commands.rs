@@ -155,3 +155,15 @@ fn a_closed_stdout_does_not_fail_the_run() {
     project.write("go", "");
     finish(child).exits(0);
 }
+
+#[test]
+fn much_is_validated_even_where_no_thread_can_start() {
+    let task = |id: u32| step(&id.to_string(), &format!("work{id}"), "logic: return");
+    // No stack of that size can be had.
+    let project = Project::of(&Vec::from_iter((0..500).map(task)))
+        .env("RUST_MIN_STACK", &(1_u64 << 60).to_string());
+    (0..20).for_each(|id| project.write(&format!("tasks/{id}.md"), &task(id)));
+    for arguments in [["validate", "workflow.md"], ["validate", "tasks"], ["graph", "tasks"]] {
+        project.aios(&arguments).exits(0);
+    }
+}

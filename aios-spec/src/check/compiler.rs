@@ -12,6 +12,7 @@ use crate::diagnostic::{Code, Diagnostic, closest};
 use crate::model::Text;
 use crate::plan::{Plan, Step, StepId};
 use crate::source::Sources;
+use crate::threads;
 use crate::types::Schemas;
 
 /// Of steps that have `logic` or checks.
@@ -48,7 +49,8 @@ impl Checker<'_> {
             problems
         };
         let has_code = |step: &&Step| step.task.logic.is_some() || !step.task.checklist.is_empty();
-        let problems: Vec<_> = match steps.iter().filter(has_code).count() < STEPS_WORTH_THREADS {
+        let are_few = steps.iter().filter(has_code).count() < STEPS_WORTH_THREADS;
+        let problems: Vec<_> = match are_few || !threads::are_at_hand() {
             true => steps.iter_mut().zip(handovers).map(compile).collect(),
             false => steps.par_iter_mut().zip(handovers).map(compile).collect(),
         };
@@ -60,9 +62,10 @@ impl Compiler<'_> {
     fn step(&mut self, step: &mut Step, schemas: &Schemas, handover: Handover) {
         let Handover { id, runs_its_logic, test_files } = handover;
         if let Some(logic) = step.task.logic.as_ref().filter(|_| runs_its_logic) {
+            let problems = self.diagnostics.len();
             let code = self.compile(logic, Form::Body, &Scope::of_inputs(&step.task, schemas));
             step.work = code.map(|code| Work::Logic { body: code.body, names: code.names });
-            self.diagnostics.iter_mut().for_each(|it| it.in_work_of = Some(id));
+            self.diagnostics[problems..].iter_mut().for_each(|it| it.in_work_of = Some(id));
         }
         self.compile_gates(step, schemas, test_files);
         let scope = Scope::of_inputs(&step.task, schemas);
