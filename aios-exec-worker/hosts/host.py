@@ -5,7 +5,6 @@ Every import here delays the first step, so the rare ones are made where they ar
 
 from __future__ import annotations
 
-import gc
 import os
 import select
 import sys
@@ -156,8 +155,6 @@ def serve() -> None:
     channel = select.poll()
     channel.register(CHANNEL, select.POLLIN)
     decode, encode = json_codec()
-    # Python's own objects live to the end, and looking them over would slow its exit.
-    gc.freeze()
     # One name holds each form of a value in turn, as it may be large.
     message: Any
     while message := receive():
@@ -175,7 +172,6 @@ def serve() -> None:
         del message
         os.chdir(ROOT)
         spin_until_called(channel.poll)
-    modules.clear()
 
 
 serve()

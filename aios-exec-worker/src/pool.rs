@@ -41,7 +41,8 @@ impl Pool {
         let mut interpreter = match self.take(&kind) {
             Some(warm) => warm,
             None => self.start(module, &request.run_id, &request.root).map_err(|error| {
-                Failure::transient(format!("cannot start an interpreter: {error}"))
+                let program = module.interpreter[0].display();
+                Failure::transient(format!("cannot start the interpreter {program}: {error}"))
             })?,
         };
         let is_only_call = self.calls.fetch_add(1, Ordering::Relaxed) == 0;

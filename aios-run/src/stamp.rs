@@ -178,8 +178,7 @@ pub(crate) fn hash_values(earlier: &str, values: &Values) -> String {
     short_hash(hasher.finalize())
 }
 
-/// 128 bits.
-/// Its first half, in hexadecimal.
+/// Its first 128 bits, in hexadecimal.
 pub(crate) fn short_hash(hash: blake3::Hash) -> String {
     let half = hash.as_bytes().first_chunk().map_or(0, |half| u128::from_be_bytes(*half));
     format!("{half:032x}")

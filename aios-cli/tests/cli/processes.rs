@@ -118,11 +118,11 @@ fn a_script_inherits_its_callers_settings_and_none_of_the_runners() {
         tr '\\0' '\\n' < /proc/$$/environ | grep -e ^AIOS_STEP -e ^KEPT | sort > variables";
     let project = spawning(("a.sh", script), "");
     let mut command = Command::new("env");
-    command.args(["--default-signal", "--ignore-signal=HUP", "AIOS_STEP=outer", "KEPT=a=b"]);
+    command.args(["--default-signal", "--ignore-signal=HUP,USR1", "AIOS_STEP=outer", "KEPT=a=b"]);
     command.args([env!("CARGO_BIN_EXE_aios"), "run", "workflow.md"]).current_dir(project.path(""));
     finish(command.stderr(std::process::Stdio::piped()).spawn().unwrap()).exits(0);
     // The C library has signals of its own, from 32 up.
-    assert!(project.read("ignored").ends_with("0000001\n"), "{}", project.read("ignored"));
+    assert!(project.read("ignored").ends_with("0000201\n"), "{}", project.read("ignored"));
     let directly = Command::new("ls").arg("/proc/self/fd").output().unwrap().stdout;
     assert_eq!(project.read("open").as_bytes(), directly);
     assert_eq!(project.read("variables"), "AIOS_STEP=1\nKEPT=a=b\n");

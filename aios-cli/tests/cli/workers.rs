@@ -314,12 +314,27 @@ fn what_a_python_script_leaves_open_is_flushed_at_the_end() {
     let script = "class Log:
     def __init__(self): self.cycle, self.file = self, open('notes', 'w')
     def __del__(self): self.file.write(WORD); self.file.close()
+def is_in_a_cache_of_typing(_: __import__('typing').Optional[Log]): pass
 log, plain, WORD = Log(), open('plain', 'w'), 'last'
 def echo_text(inputs):
     plain.write('kept')
     return inputs
 ";
-    let project = running("a.py", script);
-    project.run(&[]).exits(0);
-    assert_eq!([project.read("plain"), project.read("notes")], ["kept", "last"]);
+    for preload in ["pass", "import typing"] {
+        let python = format!("['python3', '-c', '{preload}; import sys; exec(sys.argv[2])']");
+        let project = running("a.py", script)
+            .with("aios.toml", &format!("[interpreters]\npython = {python}"));
+        project.run(&[]).exits(0);
+        assert_eq!([project.read("plain"), project.read("notes")], ["kept", "last"]);
+    }
+}
+
+#[test]
+fn an_interpreter_that_cannot_start_is_named() {
+    let project = running("a.py", "")
+        .with("wrapper", "#!/no/such/python")
+        .with("aios.toml", "[interpreters]\npython = './wrapper'");
+    std::fs::set_permissions(project.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
+    let errors = project.run(&[]).exits(1).each("error");
+    assert!(errors[0].to_string().contains("/wrapper: No such file"), "{errors:?}");
 }

@@ -3,7 +3,8 @@
 
 use rusqlite::Connection;
 
-/// SQLite holds the lock for as long as a query is unfinished.
+/// SQLite holds the lock for as long as a query is unfinished. The statement cache keeps one as it
+/// is; should it ever drop this one, the lock is only let go early.
 const QUERY: &str = "SELECT 1 FROM record";
 
 /// The log cannot be emptied into the database while the lock is held.
@@ -22,10 +23,12 @@ impl ReadLock {
             let mut query = connection.prepare_cached(QUERY)?;
             let mut rows = query.raw_query();
             rows.next()?;
+            // Dropping the rows would finish the query.
             std::mem::forget(rows);
         }
         self.commits = (self.commits + 1) % MOST_COMMITS;
         if self.commits == 0 {
+            // This finishes it.
             drop(connection.prepare_cached(QUERY)?.raw_query());
         }
         Ok(())

@@ -10,20 +10,23 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use nix::libc;
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawnp};
 use nix::sys::signal::{SigSet, Signal};
 use rustix::process::Pid;
 
-/// If whoever started us had these ignored, as `nohup` does, they stay so.
-const INHERITED_SIGNALS: [Signal; 7] = [
-    Signal::SIGHUP,
-    Signal::SIGINT,
-    Signal::SIGQUIT,
-    Signal::SIGTSTP,
-    Signal::SIGTTIN,
-    Signal::SIGTTOU,
-    Signal::SIGXFSZ,
-];
+/// The signals that a child has as usual. Those that our caller ignores, as `nohup` does, stay so.
+static USUAL_SIGNALS: LazyLock<SigSet> = LazyLock::new(|| {
+    let mut signals = SigSet::all();
+    let is_left_alone = |signal: &Signal| match signal {
+        Signal::SIGKILL | Signal::SIGSTOP => true,
+        // Rust ignores it for us.
+        Signal::SIGPIPE => false,
+        other => is_ignored(*other),
+    };
+    Signal::iterator().filter(is_left_alone).for_each(|signal| signals.remove(signal));
+    signals
+});
 
 /// As it was when the first process started.
 static ENVIRONMENT: LazyLock<Vec<CString>> = LazyLock::new(|| {
@@ -112,15 +115,22 @@ fn setting(name: &OsStr, value: &OsStr) -> io::Result<CString> {
 }
 
 fn attributes() -> nix::Result<PosixSpawnAttr> {
-    let mut reset = SigSet::all();
-    let unchangeable = [Signal::SIGKILL, Signal::SIGSTOP];
-    INHERITED_SIGNALS.into_iter().chain(unchangeable).for_each(|signal| reset.remove(signal));
     let mut attributes = PosixSpawnAttr::init()?;
-    attributes.set_sigdefault(&reset)?;
+    attributes.set_sigdefault(&USUAL_SIGNALS)?;
     attributes.set_flags(
         PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF | PosixSpawnFlags::POSIX_SPAWN_SETPGROUP,
     )?;
     Ok(attributes)
+}
+
+#[allow(unsafe_code)]
+fn is_ignored(signal: Signal) -> bool {
+    // SAFETY: all zeros is a valid action, and with no new one given the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal as i32, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// `nix` has no word for this action.
@@ -128,7 +138,7 @@ fn attributes() -> nix::Result<PosixSpawnAttr> {
 fn add_chdir(actions: &mut PosixSpawnFileActions, folder: &CStr) -> io::Result<()> {
     let actions = std::ptr::from_mut(actions).cast();
     // SAFETY: the type is a transparent wrapper of the C library's, which copies the path.
-    match unsafe { nix::libc::posix_spawn_file_actions_addchdir_np(actions, folder.as_ptr()) } {
+    match unsafe { libc::posix_spawn_file_actions_addchdir_np(actions, folder.as_ptr()) } {
         0 => Ok(()),
         number => Err(io::Error::from_raw_os_error(number)),
     }
