@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashSetExt;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use semver::Version;
@@ -104,7 +105,7 @@ impl<'f> Analysis<'f> {
         }
         self.diagnostics[diagnostics..].sort_by_cached_key(|diagnostic| diagnostic.span);
         // A sub-workflow may also be checked by itself, and a step's layers share its lines.
-        let mut seen = foldhash::HashSet::default();
+        let mut seen = foldhash::HashSet::with_capacity(self.diagnostics.len());
         let is_new: Vec<_> = self
             .diagnostics
             .iter()
@@ -196,6 +197,7 @@ impl<'f> Analysis<'f> {
             true => paths.iter().enumerate().map(read).collect(),
             false => paths.par_iter().enumerate().with_max_len(1).map(read).collect(),
         };
+        self.diagnostics.reserve(found.iter().map(|(.., problems)| problems.len()).sum());
         let keep = |(path, (tasks, text, problems)): (&PathBuf, _)| {
             self.keep(path, text);
             self.diagnostics.extend::<Vec<_>>(problems);
@@ -257,7 +259,9 @@ impl<'f> Analysis<'f> {
         self.diagnostics.retain_mut(|problem| !own.hold(problem.span) || settle(problem));
         found.retain_mut(settle);
         // With a broken `aios.toml`, most of them would only follow from that.
-        self.diagnostics.extend(found.into_iter().filter(|_| !self.broken_configs.contains(root)));
+        if !self.broken_configs.contains(root) {
+            self.diagnostics.append(&mut found);
+        }
         if !plan.steps.is_empty() {
             self.workflows.push(Workflow { path: path.into(), root: root.into(), config, plan });
         }

@@ -54,6 +54,7 @@ impl Checker<'_> {
             true => steps.iter_mut().zip(handovers).map(compile).collect(),
             false => steps.par_iter_mut().zip(handovers).map(compile).collect(),
         };
+        self.diagnostics.reserve(problems.iter().map(Vec::len).sum());
         self.diagnostics.extend(problems.into_iter().flatten());
     }
 }

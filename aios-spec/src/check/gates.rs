@@ -149,7 +149,7 @@ fn gate(check: &Check, test: Test) -> Gate {
 }
 
 fn one_line(text: &Text) -> String {
-    let mut line = String::with_capacity(text.len());
+    let mut line = String::with_capacity(text.len() + 1);
     text.split_whitespace().for_each(|word| line.extend([word, " "]));
     line.pop();
     line
