@@ -99,26 +99,23 @@ pub fn counting(name: &str, counter: Counter, steps: usize) -> Case {
             .map_or("User Input, padrão: 0".into(), |it| format!("Step {it}, obrigatório: true"));
         let destination =
             if step + 1 == steps { "output".into() } else { format!("Step {}", step + 1) };
+        // Code that came before is not compiled again, so each step's is its own.
+        let logic = format!("logic: |\n  return {{ n: n + 1 }} // {step}\n");
+        let checks = format!(
+            "**Checklist:**\n  pre-conditions:\n    - [ ] n >= -{step}\n  post-conditions:\n    - [ ] expect(n).toBe(inputs.n + 1) // {step}\n"
+        );
         let (logic, sections) = match counter {
             Counter::Python => ("", "**Scripts:**\n- steps.py\n"),
             Counter::CachedPython => {
                 ("", "**Scripts:**\n- steps.py\n\n**Performance:**\n- cacheable: true\n")
             }
             Counter::JavaScript => ("", "**Scripts:**\n- steps.mjs\n"),
-            Counter::Logic => ("logic: |\n  return { n: n + 1 }\n", ""),
-            Counter::CheckedLogic => (
-                "logic: |\n  return { n: n + 1 }\n",
-                "**Checklist:**\n  pre-conditions:\n    - [ ] n >= 0\n  post-conditions:\n    - [ ] expect(n).toBe(inputs.n + 1)\n",
-            ),
+            Counter::Logic => (logic.as_str(), ""),
+            Counter::CheckedLogic => (logic.as_str(), checks.as_str()),
         };
         let data = format!(
             "**Entrada:**\n- n: integer ({origin})\n\n**Saída:**\n- n: integer (destino: {destination}, persistido: false)"
         );
-        // Code that came before is not compiled again, so each step's is its own.
-        let logic = logic.replace("}\n", &format!("}} // {step}\n"));
-        let sections = sections
-            .replace("0\n", &format!("-{step}\n"))
-            .replace("n + 1)\n", &format!("n + 1) // {step}\n"));
         format!("{}{logic}\n{data}\n\n{sections}\n", header(step))
     };
     let write_project = move |folder: &Path| {
